@@ -1,0 +1,1 @@
+"""sweeplab: fast hyperparameter sweeps for Keras."""

@@ -1,0 +1,1 @@
+"""A YAML file, read into frozen, validated values."""

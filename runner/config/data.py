@@ -1,0 +1,64 @@
+"""The `data:` section of a config."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from runner.errors import InputError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+def listed(value: object) -> object:
+    """Let one item stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class DataSettings(Section):
+    path: Path | None = Field(None, description="A table, relative to the config file.")
+    python: str | None = Field(
+        None,
+        description="`file.py:function`, which returns a DataFrame, `(x, y)` arrays, "
+        "or `(train, validation)` tf.data datasets.",
+    )
+    target: Names = Field((), description="The column to predict, or a list of numeric ones.")
+    features: Annotated[Names, Field(min_length=1)] | None = Field(
+        None, description="The columns to predict from. Default: every usable one."
+    )
+    drop: Names = Field((), description="Columns to leave out.")
+    task: Literal["regression", "classification"] | None = Field(
+        None, description="Default: `classification` for a text, boolean or two-valued target."
+    )
+    validation: Share = Field(
+        0.2, description="The share of all rows that ranks trials. With 0, training rows do."
+    )
+    test: Share = Field(0.0, description="The share of all rows that scores only `best/` and the baselines.")
+    folds: int | None = Field(None, ge=2, le=100, description="k-fold, in place of one validation share.")
+    split: Literal["random", "ordered"] = Field(
+        "random",
+        description="`random` is stratified for classes. `ordered` keeps the last rows back, "
+        "and with folds chains forward.",
+    )
+    group: Names = Field((), description="Rows that agree in these columns never straddle a split.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Decides the split.")
+    scale: bool = Field(
+        True, description="Standardise features and a numeric target, from training rows alone."
+    )
+    missing: Names = Field((), description="More markers of a gap, such as `[-200]`.")
+
+    @model_validator(mode="after")
+    def _shares_leave_training_rows(self) -> Self:
+        if self.path and self.python:
+            raise InputError("give `path` or `python`, not both.", ("data", "python"))
+        if self.folds and "validation" in self.model_fields_set:
+            raise InputError("`folds` takes the place of `validation`. Remove one.", ("data", "validation"))
+        if self.test + (0 if self.folds else self.validation) >= 1:
+            raise InputError("`validation` and `test` leave no rows to train on.", ("data", "test"))
+        return self

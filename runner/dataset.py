@@ -1,0 +1,87 @@
+"""Data as training sees it: a task, and folds of encoded, scaled rows. NumPy only, so that workers stay light."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CURVE_POINTS = 64
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Literal["regression", "classification"]
+    targets: tuple[str, ...]
+    classes: tuple[str, ...] = ()
+
+    @property
+    def outputs(self) -> int:
+        """The width of the last layer: `$outputs`."""
+        return {0: len(self.targets), 2: 1}.get(len(self.classes), len(self.classes))
+
+    @property
+    def head(self) -> str:
+        """The activation of the last layer: `$head`."""
+        return {0: "linear", 2: "sigmoid"}.get(len(self.classes), "softmax")
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """`(raw - mean) / scale` along the last axis, in float64. Zeros and ones where nothing is scaled."""
+
+    mean: Array
+    scale: Array
+
+    @property
+    def identity(self) -> bool:
+        return not self.mean.any() and bool((self.scale == 1).all())
+
+    def apply(self, raw: Array) -> Array:
+        scaled: Array = (raw - self.mean) / self.scale
+        return scaled
+
+    def undo(self, scaled: Array) -> Array:
+        raw: Array = scaled * self.scale + self.mean
+        return raw
+
+
+@dataclass(frozen=True)
+class Rows:
+    x: Array  # float32 (rows, *input shape): encoded and scaled
+    y: Array  # float64 (rows, targets) in the target's own units, or (rows, 1) class numbers
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split, with all that was learned from its training rows."""
+
+    task: Task
+    train: Rows
+    validation: Rows  # may be empty
+    x_scaling: Scaling
+    y_scaling: Scaling  # the identity for classes
+    inputs: Mapping[str, Any]  # inputs.json: how a raw table becomes the saved model's input
+    grid: Array | None = None  # with one numeric feature and one numeric target: CURVE_POINTS raw values
+
+    @property
+    def held(self) -> Rows:
+        """The rows that rank a run: the validation rows, or the training rows where there are none."""
+        return self.validation if len(self.validation) else self.train
+
+    @property
+    def prefix(self) -> str:
+        """What the names of metrics on `held` start with."""
+        return "val_" if len(self.validation) else ""
+
+
+def stored_rows(count: int, task: Task) -> Array:
+    """Which of `count` rows have their predictions stored: all, or an evenly spaced, bounded number."""
+    width = len(task.classes) or len(task.targets)
+    return np.linspace(0, count - 1, min(count, 5000, max(200, 50_000 // width))).round().astype(np.intp)

@@ -1,0 +1,56 @@
+"""The built-in metrics, for networks and baselines alike.
+
+`y` is `Rows.y`. `predicted` is (rows, targets) in the target's own units, or (rows, classes) probabilities.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from runner.dataset import Array, Task
+
+# The metrics that are means over rows, and so are known after every epoch. The first is the default.
+BY_ROW = {"regression": ("rmse", "mae"), "classification": ("log_loss", "accuracy")}
+HIGHER = frozenset({"r2", "accuracy", "auc"})
+
+
+def names(task: Task) -> tuple[str, ...]:
+    whole = ("r2",) if task.kind == "regression" else ("auc",) if len(task.classes) == 2 else ()
+    return BY_ROW[task.kind] + whole
+
+
+def terms(name: str, y: Any, predicted: Any, ops: Any = np) -> Any:
+    """What each row adds to a metric of `BY_ROW`. `ops` is NumPy or, inside a compiled program, `keras.ops`."""
+    if name == "rmse":
+        return ops.mean(ops.square(predicted - y), axis=1)
+    if name == "mae":
+        return ops.mean(ops.abs(predicted - y), axis=1)
+    actual = ops.equal(y, ops.arange(predicted.shape[1], dtype="float32"))  # (rows, classes), one-hot
+    if name == "accuracy":
+        return ops.where(ops.equal(ops.argmax(predicted, axis=1), ops.argmax(actual, axis=1)), 1.0, 0.0)
+    return -ops.log(ops.clip(ops.sum(ops.where(actual, predicted, 0.0), axis=1), 1e-7, 1.0))
+
+
+def from_mean(name: str, mean: Any, ops: Any = np) -> Any:
+    """A metric of `BY_ROW` from the mean of its `terms`."""
+    return ops.sqrt(mean) if name == "rmse" else mean
+
+
+def score(task: Task, y: Array, predicted: Array, prefix: str = "") -> dict[str, float]:
+    """Every built-in metric that these rows define: r2 needs a target that varies, auc both classes."""
+    if not len(y):
+        return {}
+    predicted = predicted.astype(np.float64, copy=False)
+    values = {name: from_mean(name, terms(name, y, predicted).mean()) for name in BY_ROW[task.kind]}
+    if task.kind == "regression" and np.ptp(y, axis=0).all():
+        values["r2"] = 1 - np.mean(np.square(predicted - y).mean(axis=0) / y.var(axis=0))
+    if len(task.classes) == 2 and np.ptp(y):
+        values["auc"] = _auc(y[:, 0] == 1, predicted[:, 1])
+    return {prefix + name: float(value) for name, value in values.items()}
+
+
+def _auc(positive: Array, probability: Array) -> float:
+    """The chance that a positive row outranks a negative one, with a tie counting half."""
+    negatives = np.sort(probability[~positive])
+    below, up_to = (np.searchsorted(negatives, probability[positive], side) for side in ("left", "right"))
+    return float((below + up_to).mean() / 2 / len(negatives))

@@ -1,0 +1,63 @@
+"""The one order of trials that the terminal, the report and best/ all use."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from runner.trial import Facts, Run, Value
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A trial with its runs, ordered by seed as the config lists them, then by fold."""
+
+    trial: str
+    runs: tuple[Run, ...]
+    score: float | None  # the mean over the runs that have the metric
+    complete: bool  # every planned run is done: only such a trial can win
+
+    @property
+    def architecture(self) -> str:
+        return self.runs[0].architecture
+
+    @property
+    def parameters(self) -> Mapping[str, Value]:
+        return self.runs[0].parameters
+
+    @property
+    def status(self) -> str:
+        """`done`, the status of its first run that is not, or `partial` where runs are missing."""
+        others = (run.status for run in self.runs if run.status != "done")
+        return "done" if self.complete else next(others, "partial")
+
+
+def standing(runs: Iterable[Run], facts: Facts) -> Standing:
+    """Sum up the runs of one trial."""
+    runs = tuple(runs)
+    scores = [
+        run.metrics[facts.metric] for run in runs if run.status == "done" and facts.metric in run.metrics
+    ]
+    mean = math.fsum(scores) / len(scores) if scores else None
+    return Standing(runs[0].trial, runs, mean, len(scores) == len(runs) >= facts.runs_per_trial)
+
+
+def rank(runs: Iterable[Run], facts: Facts) -> list[Standing]:
+    """Order trials best first. Complete trials come before all others; a tie goes to the smaller, shorter one."""
+    trials: dict[str, list[Run]] = {}
+    for run in runs:
+        trials.setdefault(run.trial, []).append(run)
+
+    def order(entry: Standing) -> tuple[bool, float, int, int]:
+        score = math.inf if entry.score is None else -entry.score if facts.higher else entry.score
+        return not entry.complete, score, entry.runs[0].size, entry.runs[0].epochs
+
+    return sorted((standing(group, facts) for group in trials.values()), key=order)
+
+
+def varying(runs: Iterable[Run]) -> list[str]:
+    """The parameters that take more than one value."""
+    seen: dict[str, set[Value]] = {}
+    for run in runs:
+        for name, value in run.parameters.items():
+            seen.setdefault(name, set()).add(value)
+    return [name for name, values in seen.items() if len(values) > 1]

@@ -1,0 +1,1 @@
+"""The store: sweep.db, and the files beside it."""

@@ -1,0 +1,139 @@
+"""sweep.db: all that is known of one sweep, in SQLite."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from runner.errors import InputError
+from runner.trial import Best, DataFacts, Facts, Model, Provenance, Run
+
+if TYPE_CHECKING:
+    from runner.dataset import Array
+
+FORMAT = 1
+
+
+class Store:
+    """One connection, for one thread. Several processes may read and write side by side."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._db = sqlite3.connect(folder / "sweep.db", timeout=60, isolation_level=None)
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        (found,) = self._db.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise InputError(
+                f"{folder} was written by a newer sweeplab (format {found}). Upgrade to open it."
+            )
+        if found == 0:
+            schema = Path(__file__).with_name("schema.sql").read_text()
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Keep all of the writes inside, or none."""
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+    def document(self, kind: str, key: str = "") -> Any:
+        """A JSON value, or None."""
+        row = self._db.execute(
+            "SELECT json FROM documents WHERE kind = ? AND key = ?", (kind, key)
+        ).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def put_document(self, kind: str, key: str, value: object) -> None:
+        """Store a JSON value, in which dataclasses count as objects."""
+        text = json.dumps(value, default=vars)
+        self._db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", (kind, key, text))
+
+    def facts(self) -> Facts:
+        fields = self.document("facts")
+        if fields is None:
+            raise InputError(f"{self.folder} holds no sweep yet.")
+        data, best = fields.pop("data"), fields.pop("best")
+        return Facts(**fields, data=data and DataFacts(**data), best=best and Best(**best))
+
+    def put_facts(self, facts: Facts) -> None:
+        self.put_document("facts", "", facts)
+
+    def model(self, key: str) -> Model | None:
+        fields = self.document("model", key)
+        return Model(**fields) if fields else None
+
+    def provenance(self, key: str) -> Provenance | None:
+        fields = self.document("provenance", key)
+        return Provenance(**fields) if fields else None
+
+    def run(self, name: str) -> Run | None:
+        row = self._db.execute("SELECT json FROM runs WHERE name = ?", (name,)).fetchone()
+        return Run(**json.loads(row[0])) if row else None
+
+    def runs(self, earlier: bool = False) -> list[Run]:
+        """The recorded runs of the current config, in its order; with `earlier`, every run, oldest first."""
+        source = "runs ORDER BY rowid" if earlier else "plan JOIN runs USING (name) ORDER BY position"
+        return [Run(**json.loads(text)) for (text,) in self._db.execute(f"SELECT json FROM {source}")]
+
+    def put_run(self, run: Run) -> None:
+        self._db.execute("INSERT OR REPLACE INTO runs VALUES (?, ?)", (run.name, json.dumps(vars(run))))
+
+    def forget(self, name: str) -> None:
+        """Remove a run with its arrays and events."""
+        self._db.execute("DELETE FROM runs WHERE name = ?", (name,))
+        self._db.execute("DELETE FROM arrays WHERE owner = ?", (name,))
+        self._db.execute("DELETE FROM blobs WHERE owner = ?", (name,))
+
+    def planned(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM plan ORDER BY position")]
+
+    def plan(self, names: Iterable[str], afresh: bool = False) -> None:
+        """Add runs to those of the current config, or with `afresh` replace them."""
+        if afresh:
+            self._db.execute("DELETE FROM plan")
+        self._db.executemany("INSERT OR IGNORE INTO plan (name) VALUES (?)", ((name,) for name in names))
+
+    def arrays(self, owner: str, kind: str) -> dict[str, Array]:
+        """Read-only arrays by name, or none. A run owns three kinds:
+
+        history      a value per epoch under each of `loss`, `val_loss`, `learning_rate`, the metrics of
+                     `metrics.BY_ROW` with `Fold.prefix`, and others. Losses are on the scaled target.
+        predictions  `held`: the saved model on the `stored_rows` of `Fold.held`, as `metrics.score` takes them.
+        curves       where there is a `Fold.grid`: `saved` (points,), and `values` (frames, points) after
+                     log-spaced `epochs` (frames,), in the target's own units.
+        """
+        import numpy as np  # here, since listing runs must start fast
+
+        query = "SELECT name, dtype, shape, bytes FROM arrays WHERE owner = ? AND kind = ? ORDER BY rowid"
+        return {
+            name: np.frombuffer(data, dtype).reshape(json.loads(shape))
+            for name, dtype, shape, data in self._db.execute(query, (owner, kind))
+        }
+
+    def put_arrays(self, owner: str, kind: str, arrays: Mapping[str, Array]) -> None:
+        rows = [
+            (owner, kind, name, a.dtype.str, json.dumps(a.shape), a.tobytes()) for name, a in arrays.items()
+        ]
+        self._db.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def blobs(self, owner: str) -> dict[str, bytes]:
+        """A run's events by folder, or a model's `png` (if Graphviz has drawn it) and `dot`."""
+        rows = self._db.execute("SELECT name, bytes FROM blobs WHERE owner = ?", (owner,))
+        return {name: zlib.decompress(data) for name, data in rows}
+
+    def put_blobs(self, owner: str, blobs: Mapping[str, bytes]) -> None:
+        rows = [(owner, name, zlib.compress(data, 1)) for name, data in blobs.items()]
+        self._db.executemany("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)", rows)

@@ -1,0 +1,126 @@
+"""The shared words: a trial, a run, and what is recorded of a sweep."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Value = bool | int | float | str | None
+# `running` is seen only on a run that a Tracker is recording.
+Status = Literal["done", "diverged", "pruned", "failed", "running"]
+
+
+def digest(*parts: object) -> str:
+    """Hash JSON values, whatever the order of their keys. Other objects count by their `repr`."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One point of the search space, with only the parameters that its architecture uses."""
+
+    architecture: str
+    parameters: Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The record of one training of a trial, with one seed on one fold."""
+
+    name: str
+    digest: str
+    trial: str  # the name that the runs of one trial share
+    architecture: str
+    parameters: Mapping[str, Value]
+    seed: int
+    fold: int
+    status: Status
+    reason: str = ""  # why it is not done: a line, which a traceback may follow
+    metrics: Mapping[str, float] = field(default_factory=dict)  # of the saved model; finite values only
+    epochs: int = 0  # epochs trained
+    best_epoch: int | None = None  # counted from 1
+    seconds: float = 0.0  # training time, without compilation
+    size: int = 0  # the model's parameter count
+    model: str = ""  # key of its Model
+    provenance: str = ""  # key of its Provenance
+    line: Sequence[
+        float
+    ] = ()  # a linear model of one target: a weight per input, then b, in the data's units
+    files: Sequence[str] = ()  # relative to runs/<name>/
+    board: str = ""  # the TensorBoard options that its logs were written with
+
+
+@dataclass(frozen=True)
+class Model:
+    """What the runs of one layer list share."""
+
+    layers: Sequence[str]
+    summary: str
+    engine: str
+    notes: Sequence[str] = ()  # why `fit` was used, or why there is no .h5
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a run came from."""
+
+    command: str
+    config: Mapping[str, Any]  # resolved, with defaults filled in
+    data: str  # fingerprint
+    sources: Mapping[str, str]  # the user's Python files, by name
+    commit: str | None
+    dirty: bool
+    versions: Mapping[str, str]
+    hardware: str
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """How the data was read and split."""
+
+    source: str
+    fingerprint: str  # content, columns, task, scaling and split: equal ones give comparable scores
+    task: Literal["regression", "classification"]
+    targets: Sequence[str]
+    classes: Sequence[str]
+    features: Mapping[str, str]  # column: its kind
+    left_out: Mapping[str, str]  # column: why
+    inputs: Sequence[str]  # the model's inputs on the first fold, after encoding; empty for arrays of rank 3+
+    rows: int
+    split: Literal["random", "stratified", "ordered", "grouped", "given"]
+    folds: Sequence[Sequence[int]]  # training and validation rows of each fold
+    test_rows: int
+    notes: Sequence[str]  # dropped rows, likely leaks
+
+
+@dataclass(frozen=True)
+class Best:
+    """What best/ holds."""
+
+    trial: str
+    run: str  # the first seed's run or, with folds, the one trained again on all but the test rows
+    files: Sequence[str]
+    line: Sequence[float] = ()
+    test: Mapping[str, float] = field(default_factory=dict)  # `test_rmse` and so on
+    tested: int = 0  # how many winners have been scored on these test rows
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A sweep as its current config has it."""
+
+    name: str
+    state: Literal["running", "finished", "interrupted", "tracked"]  # tracked: recorded by Trackers
+    metric: str
+    higher: bool  # whether a higher score is better
+    updated: float  # seconds since 1970
+    config_path: str = ""
+    config_text: str = ""
+    provenance: str = ""
+    keep: Literal["last", "best"] = "last"
+    method: str = "grid"
+    runs_per_trial: int = 1
+    planned: int = 0  # runs
+    data: DataFacts | None = None  # None for a tracked sweep
+    best: Best | None = None
