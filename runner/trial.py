@@ -44,9 +44,7 @@ class Run:
     size: int = 0  # the model's parameter count
     model: str = ""  # key of its Model
     provenance: str = ""  # key of its Provenance
-    line: Sequence[
-        float
-    ] = ()  # a linear model of one target: a weight per input, then b, in the data's units
+    line: Sequence[float] = ()  # a linear model of one target: a weight per input, then b, in the data's units
     files: Sequence[str] = ()  # relative to runs/<name>/
     board: str = ""  # the TensorBoard options that its logs were written with
 

@@ -36,9 +36,7 @@ class DataSettings(Section):
     task: Literal["regression", "classification"] | None = Field(
         None, description="Default: `classification` for a text, boolean or two-valued target."
     )
-    validation: Share = Field(
-        0.2, description="The share of all rows that ranks trials. With 0, training rows do."
-    )
+    validation: Share = Field(0.2, description="The share of all rows that ranks trials. With 0, training rows do.")
     test: Share = Field(0.0, description="The share of all rows that scores only `best/` and the baselines.")
     folds: int | None = Field(None, ge=2, le=100, description="k-fold, in place of one validation share.")
     split: Literal["random", "ordered"] = Field(
@@ -48,9 +46,7 @@ class DataSettings(Section):
     )
     group: Names = Field((), description="Rows that agree in these columns never straddle a split.")
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the split.")
-    scale: bool = Field(
-        True, description="Standardise features and a numeric target, from training rows alone."
-    )
+    scale: bool = Field(True, description="Standardise features and a numeric target, from training rows alone.")
     missing: Names = Field((), description="More markers of a gap, such as `[-200]`.")
 
     @model_validator(mode="after")

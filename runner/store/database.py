@@ -28,9 +28,7 @@ class Store:
         self._db.execute("PRAGMA synchronous = NORMAL")
         (found,) = self._db.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
-            raise InputError(
-                f"{folder} was written by a newer sweeplab (format {found}). Upgrade to open it."
-            )
+            raise InputError(f"{folder} was written by a newer sweeplab (format {found}). Upgrade to open it.")
         if found == 0:
             schema = Path(__file__).with_name("schema.sql").read_text()
             self._db.execute("PRAGMA journal_mode = WAL")
@@ -51,9 +49,7 @@ class Store:
 
     def document(self, kind: str, key: str = "") -> Any:
         """A JSON value, or None."""
-        row = self._db.execute(
-            "SELECT json FROM documents WHERE kind = ? AND key = ?", (kind, key)
-        ).fetchone()
+        row = self._db.execute("SELECT json FROM documents WHERE kind = ? AND key = ?", (kind, key)).fetchone()
         return json.loads(row[0]) if row else None
 
     def put_document(self, kind: str, key: str, value: object) -> None:
@@ -124,9 +120,7 @@ class Store:
         }
 
     def put_arrays(self, owner: str, kind: str, arrays: Mapping[str, Array]) -> None:
-        rows = [
-            (owner, kind, name, a.dtype.str, json.dumps(a.shape), a.tobytes()) for name, a in arrays.items()
-        ]
+        rows = [(owner, kind, name, a.dtype.str, json.dumps(a.shape), a.tobytes()) for name, a in arrays.items()]
         self._db.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def blobs(self, owner: str) -> dict[str, bytes]:
