@@ -44,10 +44,21 @@ class DataSettings(Section):
         description="`random` is stratified for classes. `ordered` keeps the last rows back, "
         "and with folds chains forward.",
     )
-    group: Names = Field((), description="Rows that agree in these columns never straddle a split.")
+    group: Names = Field(
+        (),
+        description="Rows that agree in these columns never straddle a split. "
+        "`repeats` keeps rows with equal features together.",
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the split.")
     scale: bool = Field(True, description="Standardise features and a numeric target, from training rows alone.")
     missing: Names = Field((), description="More markers of a gap, such as `[-200]`.")
+    categorical: Names = Field((), description="Columns to read as categories whatever they hold, such as postcodes.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark. Default: what the numbers show.")
+    dayfirst: bool | None = Field(
+        None, description="Whether 01/02/2024 is the first of February. Default: what the column's other dates show."
+    )
+    encoding: str = Field("utf-8", description="Of a text file with no byte-order mark, such as `windows-1252`.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name. Default: the one that has the target.")
 
     @model_validator(mode="after")
     def _shares_leave_training_rows(self) -> Self:

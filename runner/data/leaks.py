@@ -1,0 +1,82 @@
+"""Signs that a score will be too good: features that give the target away, and rows on both sides of a split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from runner.data.encoding import encode_rows, input_names, learn
+from runner.data.roles import REPEATS, Selection, row_keys
+from runner.data.splits import Split
+from runner.data.variables import Variable
+from runner.dataset import Array
+
+PREFIX = "Likely leak: "
+SAMPLE_ROWS = 2000
+MAX_INPUTS = 300  # of the linear fit; a wider table has its numeric columns tried one by one
+EXACT = 1e-5  # residual, in standard deviations of the target: float32's rounding and little more
+SPARE_ROWS = 5  # beyond those that any linear fit would pass through
+
+
+def leak_notes(data: Selection, split: Split) -> list[str]:
+    rows = split.rest[np.linspace(0, len(split.rest) - 1, min(len(split.rest), SAMPLE_ROWS)).astype(int)]
+    features = [feature for feature in data.features if feature.kind != "array"]
+    notes = []
+    for target, y in zip(data.task.targets, data.y.T, strict=True):
+        gives_away = _names_class if data.task.classes else _is_line
+        names = [feature.name for feature in features if gives_away(feature, y, rows)][:1]
+        if names := names or _linear_mix(features, y, rows):
+            listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+            notes.append(
+                f"{listed if len(names) == 1 else f'a linear mix of {listed}'} reproduces {target!r} exactly. "
+                "Put what is not known at prediction time in `data.drop`."
+            )
+    return [PREFIX + note for note in notes + _repeats(data, split)]
+
+
+def _names_class(feature: Variable, y: Array, rows: Array) -> bool:
+    rows = rows[~feature.gaps[rows]]
+    values = np.unique(feature.values[rows], return_inverse=True)[1]
+    distinct, classes = len(np.unique(values)), len(np.unique(y[rows]))
+    pairs = len(np.unique(values * (y.max() + 1) + y[rows]))
+    return 1 < classes <= distinct == pairs <= min(len(rows) / SPARE_ROWS, 2 * classes)
+
+
+def _is_line(feature: Variable, y: Array, rows: Array) -> bool:
+    rows = rows[~np.isnan(feature.values[rows])]
+    return feature.kind == "number" and _exact_weights(feature.values[rows, None], y[rows]) is not None
+
+
+def _linear_mix(features: Sequence[Variable], y: Array, rows: Array) -> list[str]:
+    """The features of an exact linear fit, on rows where none had to be filled. Numbers alone are tried first."""
+    features = [feature for feature in features if feature.gaps[rows].mean() < 0.5]
+    numbers = [feature for feature in features if feature.kind == "number"]
+    for tried in [numbers, features] if len(numbers) < len(features) else [numbers]:
+        complete = rows[~np.any([np.isnan(feature.values[rows]) for feature in tried], axis=0)] if tried else rows[:0]
+        specs = [learn(feature, complete) for feature in tried]
+        owners = np.array([spec["name"] for spec in specs for _ in input_names(spec)])
+        if 0 < len(owners) <= MAX_INPUTS:
+            weights = _exact_weights(encode_rows(specs, tried, complete), y[complete])
+            if weights is not None:
+                return list(dict.fromkeys(owners[np.abs(weights) > 100 * EXACT].tolist()))
+    return []
+
+
+def _exact_weights(x: Array, y: Array) -> Array | None:
+    """The standardised weights with which x gives y, if any do."""
+    if len(y) < x.shape[1] + 1 + SPARE_ROWS or not y.std():
+        return None
+    x, y = x - x.mean(axis=0, dtype=np.float64), (y - y.mean()) / y.std()
+    x /= np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
+    weights: Array = np.linalg.lstsq(x, y, rcond=1e-6)[0]
+    return weights if (x @ weights - y).std() < EXACT else None
+
+
+def _repeats(data: Selection, split: Split) -> list[str]:
+    keys = row_keys([*(feature.values for feature in data.features), *data.y.T])
+    ids = np.unique(keys, return_inverse=True)[1]
+    found = []
+    for name, pairs in (("validation", split.folds), ("test", [(split.rest, split.test)])):
+        if count := sum(int(np.isin(ids[held], ids[train], kind="table").sum()) for train, held in pairs):
+            found.append(f"{count:,} of {sum(len(held) for _, held in pairs):,} {name} rows")
+    remedy = f"If they are copies and not separate observations, `data.group: {REPEATS}` keeps them together."
+    return [f"{' and '.join(found)} also occur among the training rows. {remedy}"] if found else []

@@ -1,0 +1,170 @@
+"""From the `data:` section of a config to a Dataset, which makes its split and its folds only when asked."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+from importlib.metadata import version
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from runner.config.data import DataSettings
+from runner.data import leaks
+from runner.data.encoding import encode_rows, identity, input_names, input_scaling, learn, standardise
+from runner.data.notes import table_notes
+from runner.data.prediction import FORMAT
+from runner.data.roles import select
+from runner.data.sources import read_arrays, read_file, read_frame
+from runner.data.splits import Split, split_rows
+from runner.data.table import Reading, Table
+from runner.dataset import CURVE_POINTS, Array, Fold, Rows
+from runner.errors import InputError
+from runner.trial import DataFacts, digest
+
+Known = Callable[[str], DataFacts | None]
+
+
+def load(settings: DataSettings, supplied: object = None, known: Known | None = None) -> "Dataset":
+    """Read `settings.path`, or else the DataFrame or `(x, y)` pair supplied.
+
+    `known` gives the facts recorded earlier under a fingerprint, if any. They spare `facts` the split.
+    """
+    as_text = settings.categorical + settings.group
+    reading = Reading(settings.target, as_text, settings.encoding, settings.sheet, settings.decimal)
+    if isinstance(supplied, tuple | list) and len(supplied) == 2:
+        table, targets = read_arrays(supplied[0], supplied[1], reading)
+        settings = settings.model_copy(update={"target": tuple(targets)})
+    elif isinstance(supplied, pd.DataFrame):
+        table = read_frame(supplied, reading)
+    elif supplied is not None:
+        message = f"expected a DataFrame or a pair of arrays (x, y). Got {type(supplied).__name__}."
+        raise InputError(message, ("data", "python"))
+    elif settings.path:
+        table = read_file(settings.path, reading)
+    else:
+        raise InputError("there is no data. Give `data.path` or `data.python`.", ("data",))
+    if not settings.target:
+        message = f"name the column to predict in `data.target`. There are: {', '.join(table.names[:20])}."
+        raise InputError(message, ("data", "target"))
+    if not table.rows:
+        raise InputError(f"{table.source}: there are no rows below the header.", ("data", "path"))
+    return Dataset(table, settings, known)
+
+
+class Dataset:
+    """The usable rows and columns. An impossible split is refused when `facts` or a fold is first asked for."""
+
+    def __init__(self, table: Table, settings: DataSettings, known: Known | None = None) -> None:
+        self._data = select(table, settings)
+        self._source, self._rows, self._decimal = table.source, table.rows, table.decimal
+        self._settings, self._known = settings, known
+        self.task, self.columns = self._data.task, self._data.columns
+
+    @cached_property
+    def facts(self) -> DataFacts:
+        data, fingerprint = self._data, self._fingerprint()
+        if earlier := self._known and self._known(fingerprint):
+            folds, test_rows, inputs = earlier.folds, earlier.test_rows, earlier.inputs
+            found = [note for note in earlier.notes if note.startswith(leaks.PREFIX)]
+        else:
+            folds, test_rows = [[len(rows) for rows in fold] for fold in self._split.folds], len(self._split.test)
+            train = self._split.folds[0][0]
+            # Any row tells the name of a number's input.
+            specs = [learn(f, train if f.kind in ("category", "date") else train[:1]) for f in data.features]
+            inputs = [name for spec in specs for name in input_names(spec)]
+            found = leaks.leak_notes(data, self._split)
+        return DataFacts(
+            source=self._settings.python or self._source,
+            fingerprint=fingerprint,
+            task=self.task.kind,
+            targets=list(self.task.targets),
+            classes=list(self.task.classes),
+            features={feature.name: feature.kind for feature in data.features},
+            left_out={column.name: column.detail for column in self.columns if column.role == "left out"},
+            inputs=list(inputs),
+            rows=len(data.kept),
+            split=self._split_kind,
+            folds=[list(sizes) for sizes in folds],
+            test_rows=test_rows,
+            notes=[*table_notes(data, self._rows, self._settings), *found],
+        )
+
+    @cached_property
+    def test_key(self) -> str:
+        """Equal wherever the same rows of the same target are the test rows, whatever the features and folds."""
+        return digest(_hash(self._data.y), self._settings.test, self._draw if self._settings.test else None)
+
+    def fold(self, index: int) -> Fold:
+        return self._fold(*self._split.folds[index])
+
+    def final(self) -> Fold:
+        """What `best/` trains on: with folds, all but the test rows."""
+        return self._fold(self._split.rest, self._split.rest[:0]) if self._settings.folds else self.fold(0)
+
+    def test(self, fold: Fold) -> Rows:
+        """The test rows, encoded and scaled as `fold` does."""
+        rows = self._split.test
+        return Rows(encode_rows(fold.inputs["columns"], self._data.features, rows, fold.x_scaling), self._data.y[rows])
+
+    def positions(self, index: int) -> tuple[Array, Array]:
+        """A fold's training and validation rows, counted from 0 among all data rows of the table."""
+        train, validation = self._split.folds[index]
+        return self._data.kept[train], self._data.kept[validation]
+
+    def groups(self, index: int) -> Array | None:
+        """The group of each of a fold's `held` rows."""
+        train, validation = self._split.folds[index]
+        return None if self._data.groups is None else self._data.groups[validation if len(validation) else train]
+
+    @cached_property
+    def _split(self) -> Split:
+        labels = self._data.y[:, 0].astype(int) if self.task.classes else None
+        return split_rows(len(self._data.y), labels, self._data.groups, self._settings)
+
+    @property
+    def _split_kind(self) -> Literal["random", "stratified", "ordered", "grouped"]:
+        if self._settings.split == "ordered":
+            return "ordered"
+        return "grouped" if self._settings.group else "stratified" if self.task.classes else "random"
+
+    @cached_property
+    def _draw(self) -> list[object]:
+        """All that decides the split's rows, beside the target and the shares."""
+        chance = [self.task.kind, self._settings.seed, version("scikit-learn").split(".")[:2]]
+        groups = None if self._data.groups is None else _hash(self._data.groups)
+        return [groups, None if self._settings.split == "ordered" else chance]
+
+    def _fingerprint(self) -> str:
+        settings = self._settings
+        features = [(f.name, f.kind, f.levels, f.unit, _hash(f.values)) for f in self._data.features]
+        shares = settings.folds or settings.validation, settings.test
+        task = self.task.kind, self.task.targets, self.task.classes
+        return digest(features, _hash(self._data.y), task, settings.scale, shares, any(shares) and self._draw)
+
+    def _fold(self, train: Array, validation: Array) -> Fold:
+        features, y, settings, task = self._data.features, self._data.y, self._settings, self.task
+        specs = [learn(feature, train) for feature in features]
+        x_scaling = input_scaling(specs, features, train, settings.scale)
+        y_scaling = standardise(y[train]) if settings.scale and not task.classes else identity(y.shape[1])
+        inputs = {
+            "format": FORMAT,
+            "task": task.kind,
+            "targets": list(task.targets),
+            "classes": list(task.classes),
+            "inputs": [name for spec in specs for name in input_names(spec)],
+            "columns": specs,
+            "missing": list(settings.missing),
+            "decimal": self._decimal,
+            "encoding": settings.encoding,
+        }
+        grid = None
+        if [feature.kind for feature in features] == ["number"] and not task.classes and len(task.targets) == 1:
+            seen = learn(features[0], np.concatenate([train, validation]))["range"]
+            grid = np.linspace(seen[0], seen[1], CURVE_POINTS)
+        parts = [Rows(encode_rows(specs, features, rows, x_scaling), y[rows]) for rows in (train, validation)]
+        return Fold(task, parts[0], parts[1], x_scaling, y_scaling, inputs, grid)
+
+
+def _hash(values: Array) -> str:
+    return f"{values.shape}{hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()}"

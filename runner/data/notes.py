@@ -1,0 +1,45 @@
+"""What a user should know of a table beyond its columns. None of this needs the split, so it is always fresh."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from runner.config.data import DataSettings
+from runner.data.roles import ID_NAME, Selection
+from runner.data.table import counted
+from runner.data.variables import Variable
+
+
+def table_notes(data: Selection, rows: int, settings: DataSettings) -> Iterator[str]:
+    if dropped := rows - len(data.kept):
+        yield f"Dropped {counted(dropped, 'row')} with no value for {' or '.join(map(repr, data.task.targets))}."
+    if not settings.folds and not settings.validation:
+        yield "There are no validation rows, so trials are ranked on the training rows."
+    elif data.task.classes:
+        sizes, least = np.bincount(data.y[:, 0].astype(int)), settings.folds or round(1 / settings.validation)
+        if rare := [f"{name!r} ({size})" for name, size in zip(data.task.classes, sizes, strict=True) if size < least]:
+            shown = ", ".join(rare[:6]) + (", ..." if len(rare) > 6 else "")
+            yield f"Some classes have too few rows to be in every part of the split: {shown}."
+    yield from _letter_case(data.task.targets[0], data.task.classes)
+    for feature in data.features:
+        yield from _letter_case(feature.name, feature.levels)
+        yield from _feature_notes(feature, settings)
+
+
+def _letter_case(name: str, levels: tuple[str, ...]) -> Iterator[str]:
+    seen: dict[str, str] = {}
+    for level in levels:
+        if (other := seen.setdefault(level.casefold(), level)) != level:
+            yield f"{name!r} has levels that differ only in letter case and are kept apart: {other!r} and {level!r}."
+            return
+
+
+def _feature_notes(feature: Variable, settings: DataSettings) -> Iterator[str]:
+    if ID_NAME.fullmatch(feature.name) and not settings.group and not settings.features:
+        yield f"{feature.name!r} is a feature, though named like an identifier. It may belong in `data.group`."
+    if feature.kind == "date" and settings.split == "ordered" and (np.diff(feature.values[~feature.gaps]) < 0).any():
+        yield f"The rows are not in order of {feature.name!r}: `ordered` keeps back the last rows, not the latest."
+    if feature.kind == "number":
+        low, high = np.fmin.reduce(feature.values), np.fmax.reduce(feature.values)
+        if 0 < float(high) - float(low) < 100 * float(np.spacing(abs(high))):
+            yield f"{feature.name!r} varies too little around {high:.7g} for float32. Subtract a constant from it."

@@ -1,0 +1,88 @@
+"""A raw table to the saved model's input, read the way the training table was."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from runner.data.dates import write_date
+from runner.data.encoding import Spec, encode_rows, level_slots
+from runner.data.sources import read_array, read_file, read_frame
+from runner.data.table import Reading, Table, counted
+from runner.data.variables import ColumnReader, Variable
+from runner.dataset import Array
+from runner.errors import InputError
+
+FORMAT = 1
+FAR = 0.5  # how far beyond the training range a value is worth a note, as a share of that range
+
+
+def encode(
+    inputs: Mapping[str, Any],
+    table: Path | str | pd.DataFrame | Array,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> tuple[Array, list[str]]:
+    """Unscaled float32 input with a row for each row of `table`, and notes on values unlike those of training."""
+    if inputs.get("format") != FORMAT:
+        raise InputError(f"inputs.json has format {inputs.get('format')!r}, not {FORMAT}. Run the sweep again.")
+    specs = inputs["columns"]
+    names = [spec["name"] for spec in specs]
+    reading = Reading(
+        wanted=names,
+        as_text=[spec["name"] for spec in specs if spec["kind"] == "category"],
+        encoding=encoding or inputs["encoding"],
+        sheet=sheet,
+        usual_decimal=inputs["decimal"],
+        keep_empty_rows=True,
+    )
+    if isinstance(table, Path | str):
+        read = read_file(Path(table), reading)
+    else:
+        read = read_frame(table, reading) if isinstance(table, pd.DataFrame) else read_array(table, names, reading)
+    if absent := [name for name in names if not read.matches(name)]:
+        raise InputError(
+            f"{read.source}: the model needs {counted(len(absent), 'column')} that the table lacks: "
+            f"{', '.join(map(repr, absent))}. It has {', '.join(map(repr, read.names[:20]))}."
+        )
+    variables = [_variable(read, spec, inputs["missing"]) for spec in specs]
+    notes = [note for spec, variable in zip(specs, variables, strict=True) for note in _notes(spec, variable)]
+    return encode_rows(specs, variables, np.arange(read.rows)), notes
+
+
+def _variable(table: Table, spec: Spec, missing: Sequence[str]) -> Variable:
+    reader = ColumnReader(table, table.find(spec["name"]), missing, spec.get("dayfirst"))
+    shape, expected = reader.cells.shape[1:], tuple(spec.get("shape", ()))
+    if shape != expected:
+        raise InputError(f"{table.source}: rows have shape {shape}, and the model takes {expected}.")
+    variable = reader.read(spec["kind"], spec.get("unit"))
+    if variable.kind != "category":
+        return variable
+    known, any_case = set(spec["levels"]), {level.casefold(): level for level in spec["levels"]}
+    levels = (level if level in known else any_case.get(level.casefold(), level) for level in variable.levels)
+    return replace(variable, levels=tuple(levels))
+
+
+def _notes(spec: Spec, variable: Variable) -> list[str]:
+    def rows(chosen: Array) -> int:
+        return int(chosen.any(axis=tuple(range(1, chosen.ndim))).sum())
+
+    name, notes = repr(spec["name"]), []
+    if variable.kind == "category":
+        unseen = (level_slots(spec, variable)[variable.values] < 0) & ~variable.gaps
+        if unseen.any():
+            shown = ", ".join(repr(variable.levels[code]) for code in np.unique(variable.values[unseen])[:3])
+            notes.append(f"{name} has a level not seen in training in {counted(rows(unseen), 'row')}: {shown}.")
+    elif variable.kind != "boolean":
+        low, high = spec["range"]
+        values, margin = variable.values.astype(np.float32), np.float64(FAR * (high - low))
+        if far := rows((values < np.float32(low) - margin) | (values > np.float32(high) + margin)):
+            span = " to ".join(write_date(end) if variable.kind == "date" else f"{end:.7g}" for end in (low, high))
+            notes.append(f"{name} is far outside its training range ({span}) in {counted(far, 'row')}.")
+    if gaps := rows(variable.gaps):
+        notes.append(f"{name} has a gap in {counted(gaps, 'row')}, filled as in training.")
+    return notes

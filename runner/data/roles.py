@@ -1,0 +1,191 @@
+"""Which columns are targets, features and groups, and why the others are left out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from runner.config.data import DataSettings
+from runner.data.dates import write_date
+from runner.data.table import Table, counted
+from runner.data.targets import read_targets
+from runner.data.variables import ColumnReader, Variable
+from runner.dataset import Array, Task
+from runner.errors import InputError
+
+Role = Literal["feature", "target", "group", "left out"]
+
+MAX_LEVELS = 1000
+MAX_ONE_HOT = 10_000
+MAX_ONE_HOT_CELLS = 10**9
+REPEATS = "repeats"
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)")
+COUNTER_NAME = re.compile(
+    r"(?i)unnamed: \d+|#|index|idx|key|serial|obs|n[or]\.?|row[ _.]?(names?|num|number)?|.*[ _.](no|nr)\.?"
+)
+EMPTY = "no values"
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column was read, for people."""
+
+    name: str
+    role: Role
+    kind: str  # number, category, boolean, date, array, or text for a column that is left out
+    gaps: int
+    detail: str  # the range, the levels, or why it is left out
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns in use, cut down to the rows that have a target."""
+
+    task: Task
+    y: Array  # float64 (rows, targets), or (rows, 1) class numbers
+    features: Sequence[Variable]
+    groups: Array | None  # numbered in order of appearance
+    kept: Array  # the rows' positions in the table
+    columns: tuple[Column, ...]
+
+
+def select(table: Table, settings: DataSettings) -> Selection:
+    """Empties `table` as it goes, so that a large one is not held twice."""
+    named = _named(table, settings)
+    readers = [ColumnReader(table, i, settings.missing, settings.dayfirst) for i in named["target"]]
+    task, targets, kept = read_targets(readers, settings.task, bool(set(named["target"]) & set(named["categorical"])))
+    columns = {i: _describe(target, "target") for i, target in zip(named["target"], targets, strict=True)}
+    keys = [_group_key(table, i, settings)[kept] for i in named["group"]]
+    found = {}
+    for i in range(len(table.names)):
+        if i not in columns:
+            variable, columns[i] = _feature(table, i, kept, named, settings)
+            found |= {i: variable} if variable else {}
+            table.cells[i] = None
+    chosen = [i for i in named["features"] or found if columns[i].role == "feature"]
+    if not chosen:  # the last feature is never dropped
+        chosen = [i for i in found if columns[i].detail != EMPTY][-1:]
+        columns |= {i: _describe(found[i], "feature") for i in chosen}
+    features = [found[i] for i in chosen]
+    _check_features(table, features)
+    if settings.group and not keys:
+        keys = [row_keys([feature.values for feature in features])]
+    groups = pd.factorize(row_keys(keys))[0] if keys else None
+    y = np.column_stack([target.values[kept] for target in targets]).astype(np.float64)
+    return Selection(task, y, features, groups, kept, tuple(columns[i] for i in sorted(columns)))
+
+
+def row_keys(columns: Sequence[Array]) -> Array:
+    """A 64-bit hash of each row."""
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        if values.ndim > 1:
+            values = np.array([row.tobytes() for row in values], object)
+        keys = keys * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(values)
+    return keys
+
+
+def _named(table: Table, settings: DataSettings) -> dict[str, list[int]]:
+    """The columns that each config key names."""
+    named = {}
+    for key in ("target", "features", "drop", "group", "categorical"):
+        names = getattr(settings, key) or ()
+        if key == "group" and REPEATS in names and not table.matches(REPEATS):
+            if len(names) > 1:
+                raise InputError(f"`{REPEATS}` cannot be combined with columns.", ("data", key))
+            names = ()
+        named[key] = list(dict.fromkeys(table.find(name, ("data", key)) for name in names))
+    for first, second in (("target", "features"), ("target", "drop"), ("features", "drop")):
+        if both := set(named[first]) & set(named[second]):
+            message = f"{table.names[min(both)]!r} is in both `data.{first}` and `data.{second}`. Remove one."
+            raise InputError(message, ("data", second))
+    return named
+
+
+def _group_key(table: Table, index: int, settings: DataSettings) -> Array:
+    return ColumnReader(table, index, settings.missing, settings.dayfirst).read("category").values
+
+
+def _feature(
+    table: Table, index: int, kept: Array, named: dict[str, list[int]], settings: DataSettings
+) -> tuple[Variable | None, Column]:
+    """Read a column that is no target. The variable is None where the config rules the column out."""
+    reader = ColumnReader(table, index, settings.missing, settings.dayfirst)
+    kind = "category" if index in named["categorical"] else reader.kind()
+    asked = index in named["features"]
+    if not asked and (named["features"] or index in named["drop"] or index in named["group"]):
+        try:
+            variable = reader.read(kind)
+        except InputError:  # nothing in an unused column stops a sweep
+            variable = reader.read("category")
+        if index in named["group"]:
+            return None, _describe(variable, "group")
+        reason = "in `data.drop`" if index in named["drop"] else "not in `data.features`"
+        return None, _describe(variable, "left out", _unusable(variable) or reason)
+    variable = reader.read(kind)
+    reason = "" if asked or index in named["categorical"] else _unusable(variable)
+    column = _describe(variable, "left out" if reason else "feature", reason)
+    return _compact(variable, kept), column
+
+
+def _compact(variable: Variable, kept: Array) -> Variable:
+    """Only these rows, in the one form that equal values share."""
+    values = variable.values if len(kept) == len(variable.values) else variable.values[kept]
+    if variable.kind != "category":
+        values = np.add(values, 0.0, dtype=np.float64 if variable.kind == "date" else np.float32)  # no -0.0
+        values[np.isnan(values)] = np.nan
+    return replace(variable, values=values)
+
+
+def _unusable(variable: Variable) -> str:
+    """Why a column is no feature by default, if it is not."""
+    gaps = variable.gaps
+    count, levels = int((~gaps).sum()), len(variable.levels)
+    if not count:
+        return EMPTY
+    if variable.kind == "number" and (ID_NAME.fullmatch(variable.name) or COUNTER_NAME.fullmatch(variable.name)):
+        values = variable.values[~gaps]
+        unique = len(np.unique(values)) == count
+        return "an identifier" if unique and not (values % 1).any() else ""
+    if levels == count > 2:
+        return "an identifier or free text: every value differs"
+    if levels > max(20, count / 2):
+        return f"free text or an identifier: {levels:,} values in {count:,} rows"
+    return f"{levels:,} levels, over the limit of {MAX_LEVELS:,}" if levels > MAX_LEVELS else ""
+
+
+def _describe(variable: Variable, role: Role, reason: str = "") -> Column:
+    gaps = variable.gaps
+    kind = "text" if role == "left out" and variable.kind == "category" else variable.kind
+    if reason or gaps.all():
+        detail = reason or EMPTY
+    elif variable.kind == "category":
+        shown = ", ".join(variable.levels[:6]) + (", ..." if len(variable.levels) > 6 else "")
+        detail = f"{counted(len(variable.levels), 'level')}: {shown}"
+    elif variable.kind == "boolean":
+        detail = f"{np.nanmean(variable.values):.0%} true"
+    else:
+        ends = float(np.nanmin(variable.values)), float(np.nanmax(variable.values))
+        detail = " to ".join(write_date(end) if variable.kind == "date" else f"{end:.7g}" for end in ends)
+        detail += f", shape {variable.values.shape[1:]}" if variable.kind == "array" else f" {variable.unit}"
+    return Column(variable.name, role, kind, int(gaps.sum()), detail.strip())
+
+
+def _check_features(table: Table, features: Sequence[Variable]) -> None:
+    if not features:
+        raise InputError(f"{table.source}: no column is left to predict from.", ("data", "features"))
+    if len(set(table.names)) < len(table.names):
+        for feature in features:
+            table.find(feature.name)
+    widest = max(features, key=lambda feature: len(feature.levels))
+    width, rows = sum(len(feature.levels) for feature in features), len(widest.values)
+    if len(widest.levels) > MAX_LEVELS or width > MAX_ONE_HOT or width * rows > MAX_ONE_HOT_CELLS:
+        raise InputError(
+            f"{table.source}: {widest.name!r} has {len(widest.levels):,} levels, of {width:,} one-hot inputs in "
+            f"{rows:,} rows. The limits are {MAX_LEVELS:,} levels a column, {MAX_ONE_HOT:,} in all, and "
+            f"{MAX_ONE_HOT_CELLS:,} for rows times levels. Leave the column out, or merge its rare levels.",
+            ("data", "features"),
+        )
