@@ -1,0 +1,60 @@
+"""All that the report needs of the data, bounded in size, so that it can be rebuilt from the store alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from runner.dataset import Array
+from runner.store.database import Store
+
+
+@dataclass(frozen=True)
+class Held:
+    """Rows that were kept back, and how the baselines did on them. The arrays hold only the `stored_rows`."""
+
+    y: Array
+    groups: Array | None  # a number a row, where the split is grouped
+    scores: Mapping[str, Mapping[str, float]]  # by baseline, then metric without a prefix, over all of the rows
+    predicted: Mapping[str, Array]  # by baseline
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The baselines are `constant` (the mean, or the shares of the classes), `linear` and `trees`."""
+
+    folds: Sequence[Held]
+    test: Held | None = None
+    # With one numeric feature, of the first fold: `grid`, and `train` and `validation` as (rows, 2) raw points.
+    points: Mapping[str, Array] = field(default_factory=dict)
+    line: Sequence[float] = ()  # the linear baseline on the first fold, as in `Run.line`
+    notes: Sequence[str] = ()  # where a baseline saw less than the networks did
+
+    def save(self, store: Store, fingerprint: str) -> None:
+        parts = [*self.folds, *([self.test] if self.test else [])]
+        for index, held in enumerate(parts):
+            groups = {} if held.groups is None else {"groups": held.groups}
+            store.put_arrays(fingerprint, f"held {index}", {"y": held.y, **groups, **held.predicted})
+        store.put_arrays(fingerprint, "points", self.points)
+        scores = [held.scores for held in parts]
+        document = {"folds": len(self.folds), "scores": scores, "line": self.line, "notes": self.notes}
+        store.put_document("evidence", fingerprint, document)
+
+    @classmethod
+    def load(cls, store: Store, fingerprint: str) -> Self | None:
+        document = store.document("evidence", fingerprint)
+        if document is None:
+            return None
+        parts = []
+        for index, scores in enumerate(document["scores"]):
+            arrays = store.arrays(fingerprint, f"held {index}")
+            parts.append(Held(arrays.pop("y"), arrays.pop("groups", None), scores, arrays))
+        folds, rest = parts[: document["folds"]], parts[document["folds"] :]
+        points = store.arrays(fingerprint, "points")
+        return cls(folds, rest[0] if rest else None, points, document["line"], document["notes"])
+
+
+def spread(count: int, most: int) -> Array:
+    """At most `most` evenly spaced places among `count`, both ends included."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -1,0 +1,95 @@
+"""What to try next, only where the runs show it."""
+
+import math
+
+import numpy as np
+
+from runner.dataset import Array
+from runner.report import curves, statistics
+from runner.report.effects import numeric
+from runner.report.findings import Entry, Findings
+from runner.report.wording import count, listing, metric_name, setting
+
+NOTICEABLE = 0.005  # as a share of the score
+OVERFIT = 0.02
+FEWEST_EPOCHS = 5
+
+
+def advise(found: Findings) -> list[str]:
+    leader = found.leader
+    advice = [*_edges(found, leader), *_training(leader)] if leader else []
+    return [*advice, *_divergence(found), *_failures(found)]
+
+
+def _edges(found: Findings, leader: Entry) -> list[str]:
+    """Parameters whose best value has none tried beyond it. For epochs the curve itself says more."""
+    family = [entry for entry in found.entries if entry.architecture == leader.architecture]
+    advice = []
+    for name in found.varying:
+        tried = sorted({n for entry in family if (n := numeric(entry.standing.parameters.get(name))) is not None})
+        own = leader.standing.parameters.get(name)
+        lowest = 1 if isinstance(own, int) else 0  # nothing lies below one layer, or a rate of 0
+        if name == "epochs" or len(tried) < 3 or numeric(own) not in (tried[0], tried[-1]) or own in (0, lowest):
+            continue
+        rival = next((e for e in family if e.standing.complete and e.standing.parameters.get(name) != own), None)
+        if not rival or abs(rival.score - leader.score) > NOTICEABLE * abs(leader.score):
+            end, way = ("highest", "higher") if own == tried[-1] else ("lowest", "lower")
+            advice.append(f"The best {name}, {setting(own)}, is the {end} that was tried: try a {way} one.")
+    return advice
+
+
+def _training(leader: Entry) -> list[str]:
+    histories = [leader.store.arrays(run.name, "history") for run in leader.standing.runs]
+    name = curves.watched(histories[0], leader.facts.metric)
+    watched, loss = curves.stack(histories, name), curves.stack(histories, "loss")
+    epochs = int(np.isfinite(watched).all(axis=0).sum())  # that every run reached
+    if epochs < FEWEST_EPOCHS:
+        return []
+    higher = leader.facts.higher and name == leader.facts.metric
+    width = max(1, epochs // 20)
+    smooth = _smoothed(watched[:, :epochs], width)
+    mean = smooth.mean(axis=0)
+    turn = int(mean.argmax() if higher else mean.argmin())
+
+    def better(first: int, second: int, share: float) -> bool:
+        """Whether it is better at one place than at another: on average by `share`, and in most runs."""
+        leads = (smooth[:, first] - smooth[:, second]) * (1 if higher else -1)
+        enough = statistics.lead(mean[first], mean[second], higher) > share * abs(mean[second])
+        return bool(enough and (leads > 0).mean() > 0.5)
+
+    what = f"its {metric_name(name)}"
+    if turn >= len(mean) - width and epochs == watched.shape[1] and better(-1, -1 - max(1, epochs // 5), NOTICEABLE):
+        return [f"The best trial was still improving {what} at epoch {epochs:,}: try more epochs."]
+    learning = loss.size and np.nanmean(loss[:, epochs - width : epochs]) < np.nanmean(loss[:, turn : turn + width])
+    if name.startswith("val_") and learning and turn < 0.8 * epochs and better(turn, -1, OVERFIT):
+        near = watched[:, turn : turn + width].mean(axis=0)
+        epoch = turn + 1 + int(near.argmax() if higher else near.argmin())
+        about = round(epoch, 1 - int(math.log10(epoch)))
+        return [f"The best trial overfits after epoch {epoch:,}, where {what} turns: train about {about:,} epochs."]
+    return []
+
+
+def _smoothed(values: Array, width: int) -> Array:
+    """Moving means along the epochs: (runs, epochs) to (runs, epochs - width + 1)."""
+    sums = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
+    return (sums[:, width:] - sums[:, :-width]) / width
+
+
+def _divergence(found: Findings) -> list[str]:
+    rates: dict[str, dict[str, float]] = {}
+    for entry in found.entries:
+        rate = entry.standing.parameters.get("learning_rate")
+        if rate is not None and any(run.status == "diverged" for run in entry.standing.runs):
+            rates.setdefault(entry.architecture, {})[setting(rate)] = numeric(rate) or math.inf
+    alike: dict[str, list[str]] = {}
+    for architecture, values in rates.items():
+        ordered = sorted(values, key=values.__getitem__)
+        which = listing(ordered) if len(ordered) <= 4 else f"{ordered[0]} and {len(ordered) - 1:,} higher values"
+        alike.setdefault(which, []).append(architecture)
+    return [f"Runs of {listing(names)} diverge at learning_rate {which}: try lower." for which, names in alike.items()]
+
+
+def _failures(found: Findings) -> list[str]:
+    failed = [run for entry in found.entries for run in entry.standing.runs if run.status == "failed"]
+    reason = failed[0].reason.partition("\n")[0] if failed else ""
+    return [f"{count(len(failed), 'run')} failed, such as {failed[0].name}: {reason}"] if failed else []

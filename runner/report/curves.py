@@ -1,0 +1,86 @@
+"""Training curves: the mean over a trial's runs with a band, thinned so that a page can hold every trial's."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from runner.dataset import Array
+from runner.report.findings import Entry, Findings
+
+DETAILED = 20  # the best trials keep every bucket, however many others there are
+MOST_BUCKETS = 120
+BUCKETS_IN_ALL = 40_000
+
+History = Mapping[str, Array]
+
+
+def watched(history: History, metric: str) -> str:
+    """The curve that stands for the ranking metric: itself where it is known after every epoch, or else a loss."""
+    return metric if metric in history else "val_loss" if "val_loss" in history else "loss"
+
+
+def stack(histories: Sequence[History], name: str) -> Array:
+    """(runs, epochs), with NaN where a run had stopped or was not finite."""
+    curves = [history[name] for history in histories if name in history]
+    values = np.full((len(curves), max(map(len, curves), default=0)), np.nan)
+    for row, curve in zip(values, curves, strict=True):
+        row[: len(curve)] = curve
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def thin(values: Array, buckets: int) -> Array:
+    """The places to keep: both ends, and the lowest and highest of each bucket."""
+    if len(values) <= 2 * buckets:
+        return np.arange(len(values))
+    starts, lengths = _buckets(len(values), buckets)
+    kept = [np.array([0, len(values) - 1])]
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == extreme.reduceat(values, starts).repeat(lengths))
+        kept.append(hits[hits.searchsorted(starts)])
+    return np.unique(np.concatenate(kept))
+
+
+@lru_cache(maxsize=64)
+def _buckets(length: int, buckets: int) -> tuple[Array, Array]:
+    """Starts and lengths. They are narrower early on, where most happens and a log axis has most room."""
+    edges = np.unique((np.linspace(0, 1, buckets + 1) ** 2.5 * length).astype(np.intp))
+    return edges[:-1], np.diff(edges)
+
+
+def rounded(values: Array, digits: int = 4) -> list[Any]:
+    """Nested lists of numbers that print short. What is not finite becomes NaN, which a chart leaves out."""
+    values = np.where(np.isfinite(values), values, np.nan).astype(np.float64)
+    places = digits - 1 - np.floor(np.log10(np.abs(values), where=values != 0, out=np.zeros(values.shape)))
+    scale = 10.0 ** np.clip(places, 0, 300)
+    short: list[Any] = (np.round(values * scale) / scale).tolist()
+    return short
+
+
+def summarise(values: Array, buckets: int) -> dict[str, list[float]] | None:
+    """The mean of (runs, epochs) and, of several runs, the lowest and highest up to each next kept epoch."""
+    present = np.isfinite(values)
+    epochs = np.flatnonzero(present.any(axis=0))
+    if not len(epochs):
+        return None
+    mean = values.sum(axis=0, where=present)[epochs] / present.sum(axis=0)[epochs]
+    kept = thin(mean, buckets)
+    curve = {"x": (epochs[kept] + 1).tolist(), "y": rounded(mean[kept])}
+    if len(values) > 1:
+        for edge, extreme in (("low", np.fmin), ("high", np.fmax)):
+            curve[edge] = rounded(extreme.reduceat(extreme.reduce(values)[epochs], kept))
+    return curve
+
+
+def of_trials(found: Findings) -> list[dict[str, Any]]:
+    """For each entry, its curves by name: the losses, and the ranking metric where there is one an epoch."""
+    shared = min(MOST_BUCKETS, max(4, BUCKETS_IN_ALL // max(len(found.entries), 1)))
+    return [_of_trial(e, MOST_BUCKETS if place < DETAILED else shared) for place, e in enumerate(found.entries)]
+
+
+def _of_trial(entry: Entry, buckets: int) -> dict[str, Any]:
+    histories = [entry.store.arrays(run.name, "history") for run in entry.standing.runs]
+    names = dict.fromkeys(["loss", "val_loss", entry.facts.metric])
+    return {name: curve for name in names if (curve := summarise(stack(histories, name), buckets))}

@@ -1,0 +1,50 @@
+"""report.md: the verdict, the advice and the top of the leaderboard, fit to paste into a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from runner.report import wording
+from runner.report.findings import Entry, Findings
+from runner.report.verdict import Verdict
+
+TOP = 10
+# Markup, HTML, mentions and bare addresses. An underscore inside a word is no markup.
+_ACTIVE = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def text(words: str) -> str:
+    """Words that stay on one line and mean nothing to Markdown."""
+    escaped = _ACTIVE.sub(r"\\\g<0>", " ".join(words.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def render(found: Findings, verdict: Verdict) -> str:
+    blocks = [f"# {text(found.facts.name)}", " ".join(map(text, verdict.sentences))]
+    if found.leader and found.leader.line:
+        blocks.append(text(f"The best trial is linear: {wording.coefficients(found.leader.line, found.facts.data)}"))
+    if verdict.advice:
+        blocks += ["## What to try next", "\n".join(f"- {text(advice)}" for advice in verdict.advice)]
+    if found.entries:
+        blocks += ["## Leaderboard", _table(found)]
+    if any(entry.tied for entry in found.entries[:TOP]):
+        blocks.append("† cannot be told apart from the best trial.")
+    if len(found.entries) > TOP:
+        blocks.append(f"These are the first {TOP} of {len(found.entries):,} trials. report.html has all of them.")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(found: Findings) -> str:
+    numbers = [*found.varying, found.facts.metric, "95% interval", "size"]
+    head = [_row(["rank", "architecture", *numbers, "status"]), f"|--:|---|{'--:|' * len(numbers)}---|"]
+    return "\n".join(head + [_trial(place, entry, found) for place, entry in enumerate(found.entries[:TOP], 1)])
+
+
+def _trial(place: int, entry: Entry, found: Findings) -> str:
+    standing = entry.standing
+    settings = wording.settings(standing.parameters, found.varying)
+    numbers = [wording.number(standing.score), wording.span(entry.interval), f"{standing.runs[0].size:,}"]
+    return _row([f"{place}{' †' * entry.tied}", entry.architecture, *settings, *numbers, standing.status])
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(text, cells))} |"

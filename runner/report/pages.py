@@ -1,0 +1,130 @@
+"""Put findings into files: the page, and for one sweep its Markdown and CSV."""
+
+import base64
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from runner.errors import InputError
+from runner.report import curves, effects, fit, leaderboard, markdown, spreadsheet, wording
+from runner.report.findings import Entry, Findings, examine
+from runner.report.verdict import Verdict, judge
+from runner.store.database import Store
+from runner.store.files import write_whole
+from runner.trial import Facts
+
+_HERE = Path(__file__).parent
+_SCRIPTS = ("common.js", "charts.js", "curves.js", "leaderboard.js", "effects.js", "fit.js")
+# What decides whether scores are comparable, by the names that a user knows.
+_DATA = {
+    "task": "task",
+    "targets": "target",
+    "features": "features",
+    "rows": "number of rows",
+    "split": "kind of split",
+    "folds": "sizes of the folds",
+    "test_rows": "number of test rows",
+}
+
+
+def write(store: Store) -> Verdict:
+    found = examine([store])
+    verdict = judge(found)
+    write_whole(store.folder / "results.csv", spreadsheet.results(store.runs()))
+    write_whole(store.folder / "report.md", markdown.render(found, verdict))
+    _write_page(found, verdict, [store], store.folder / "report.html")
+    return verdict
+
+
+def compare(stores: Sequence[Store], path: Path) -> Verdict:
+    first, *others = (store.facts() for store in stores)
+    for other in others:
+        if difference := _difference(first, other):
+            raise InputError(
+                f"{first.name} and {other.name} cannot be ranked against each other: they differ in {difference}. "
+                "Run both with the same `data` and `metric`, or report them one at a time."
+            )
+    found = examine(stores)
+    verdict = judge(found)
+    _write_page(found, verdict, stores, path)
+    return verdict
+
+
+def _difference(first: Facts, second: Facts) -> str:
+    if not first.data or not second.data:
+        return "what is known of their data (a tracked sweep does not record it)"
+    if first.data.fingerprint != second.data.fingerprint:
+        named = [f"the {name}" for key, name in _DATA.items() if getattr(first.data, key) != getattr(second.data, key)]
+        return f"their data ({wording.listing(named) or 'its values, its scaling, or which rows are held back'})"
+    return f"their metric ({first.metric} and {second.metric})" if first.metric != second.metric else ""
+
+
+def _write_page(found: Findings, verdict: Verdict, stores: Sequence[Store], path: Path) -> None:
+    templates = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    importance = effects.importances(found)
+    axes = effects.heat_axes(found, list(importance))
+    charts = _charts(found, path) | {"importance": list(importance.items())}
+    page = templates.get_template("report.html").render(
+        found=found,
+        verdict=verdict,
+        wording=wording,
+        fit=charts["fit"],
+        heat_axes=axes,
+        heat_maps=effects.heat_maps(found, axes),
+        troubles=leaderboard.troubles(found),
+        models=[_model(entry) for entry in found.champions],
+        sweeps=[_sweep(store, facts, path) for store, facts in zip(stores, found.sweeps, strict=True)],
+        # A script, not JSON, since it may hold NaN. With no `<` in it, no name can end its element.
+        charts=Markup(json.dumps(charts, separators=(",", ":")).replace("<", "\\u003c")),
+        style=_static("report.css"),
+        library=_static("vendor/chart.min.js"),
+        script=_static(*_SCRIPTS),
+    )
+    write_whole(path, page)
+
+
+def _static(*names: str) -> Markup:
+    return Markup("\n".join((_HERE / "static" / name).read_text(encoding="utf-8") for name in names))
+
+
+def _charts(found: Findings, path: Path) -> dict[str, Any]:
+    """All that the page's scripts draw."""
+    facts, data = found.facts, found.facts.data
+    in_units = data and len(data.targets) == 1 and found.design.metric in ("rmse", "mae")
+    title = wording.metric_name(facts.metric) + (f" ({data.targets[0]})" if data and in_units else "")
+    trials = leaderboard.rows(found, path)
+    return {
+        "metric": {"key": facts.metric, "title": title, "higher": facts.higher},
+        "folds": found.design.folds,
+        "architectures": found.architectures,
+        "varying": found.varying,
+        "trials": [row | {"curves": own} for row, own in zip(trials, curves.of_trials(found), strict=True)],
+        "baselines": [vars(baseline) | {"scoreText": wording.number(baseline.score)} for baseline in found.baselines],
+        "fit": fit.of_leader(found),
+    }
+
+
+def _model(entry: Entry) -> dict[str, Any]:
+    key = entry.standing.runs[0].model
+    picture = base64.b64encode(entry.store.blobs(key).get("png", b"")).decode()
+    return {"entry": entry, "model": entry.store.model(key), "picture": picture}
+
+
+def _sweep(store: Store, facts: Facts, path: Path) -> dict[str, Any]:
+    return {
+        "facts": facts,
+        "provenance": store.provenance(facts.provenance),
+        "folder": leaderboard.address(store.folder, path),
+        "updated": datetime.fromtimestamp(facts.updated).astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+    }

@@ -1,0 +1,25 @@
+// The page's scripts are joined into one module, in the order that pages.py lists them. `report` is their data.
+
+const $ = (selector) => document.querySelector(selector);
+
+/** An element. Children that are strings become text, so a user's names are never read as markup. */
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const theme = getComputedStyle(document.body);
+const token = (name) => theme.getPropertyValue(`--${name}`).trim();
+const colourClass = (architecture) => `c${architecture % 8}`;
+const colour = (architecture) => token(colourClass(architecture));
+const swatch = (architecture) => element("i", { className: `swatch ${colourClass(architecture)}` });
+
+const complete = report.trials.filter((trial) => trial.status === "done");
+/** Each architecture's best trial among `trials`, best first. */
+const champions = (trials) => [...Map.groupBy(trials, (trial) => trial.architecture).values()].map(([best]) => best);
+
+const extent = (values) => [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+
+// A canvas keeps the colours that it was drawn with.
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => location.reload());

@@ -1,0 +1,66 @@
+// Training curves of the ticked trials.
+
+const ticked = new Set(champions(report.trials.filter((trial) => Object.keys(trial.curves).length)).slice(0, 4));
+let curveCharts = [];
+
+/** The height of a thinned curve at an epoch. */
+function heightAt({ x, y }, epoch) {
+  const after = x.findIndex((each) => each >= epoch);
+  if (after <= 0) return y.at(after);
+  return y[after - 1] + ((y[after] - y[after - 1]) * (epoch - x[after - 1])) / (x[after] - x[after - 1]);
+}
+
+function curveMarks(trial, name, dashed) {
+  const curve = trial.curves[name];
+  if (!curve) return [];
+  const hex = colour(trial.architecture);
+  const style = dashed ? { borderDash: [5, 4], borderWidth: 1.25 } : { borderWidth: 1.75 };
+  return [
+    ...(curve.low ? band(curve.x, curve.low, curve.high, hex) : []),
+    line(points(curve.x, curve.y), hex, { name: `${trial.label}: epoch, ${name}`, ...style }),
+  ];
+}
+
+function plotCurves(parent, trials, { title, note, axisTitle, solid, dashed }) {
+  const shown = trials.filter((trial) => trial.curves[solid]);
+  if (!shown.length) return [];
+  const marks = shown.flatMap((trial) => [...curveMarks(trial, dashed, true), ...curveMarks(trial, solid)]);
+  const texts = shown.map((trial) => {
+    const epoch = trial.bestEpoch ?? trial.curves[solid].x.at(-1);
+    const place = { x: epoch, y: heightAt(trial.curves[solid], epoch) };
+    const ring = { pointRadius: 4.5, borderWidth: 2, backgroundColor: token("card"), order: -1 };
+    if (trial.bestEpoch) marks.push(dots([{ ...place, tip: `${trial.label}: best epoch ${epoch}` }], colour(trial.architecture), ring));
+    return { ...place, text: `#${trial.rank}`, dx: 0, dy: -13, align: "center" };
+  });
+  const [low, high] = extent(marks.flatMap((mark) => mark.data.map((point) => point.y)));
+  const log = $("#log-values").checked && low > 0 && high > low;
+  const y = { title: axisTitle, log, ...(log && { min: low / (high / low) ** 0.04, max: high * (high / low) ** 0.04 }) };
+  const x = { title: "epoch", log: $("#log-epochs").checked, bounds: "data" };
+  return [plot(parent, { title, note, x, y, marks, texts })];
+}
+
+function drawCurves() {
+  const parent = $("#curves .charts");
+  const trials = [...ticked].sort((a, b) => a.rank - b.rank);
+  for (const chart of curveCharts) chart.destroy();
+  parent.replaceChildren();
+  const validated = trials.some((trial) => trial.curves.val_loss);
+  const loss = validated
+    ? { note: "Validation is solid and training dashed. A ring marks the best epoch.", solid: "val_loss", dashed: "loss" }
+    : { note: "On the training rows. A ring marks the best epoch.", solid: "loss" };
+  curveCharts = plotCurves(parent, trials, { title: "Loss", axisTitle: "loss, as the optimizer sees it", ...loss });
+  if (report.metric.key !== loss.solid) {
+    const note = "A line is the mean of a trial's runs, and its band their lowest to highest.";
+    curveCharts.push(...plotCurves(parent, trials, { title: "Score", note, axisTitle: report.metric.title, solid: report.metric.key }));
+  }
+  const legend = trials.map((trial) => element("li", {}, swatch(trial.architecture), `#${trial.rank} ${trial.label}`));
+  const empty = element("li", { className: "quiet" }, "No ticked trial has a curve to draw.");
+  $("#curves .legend").replaceChildren(...(curveCharts.length ? legend : [empty]));
+}
+
+if ($("#curves")) {
+  // Where training is long, nearly all of the change is in its first hundredth.
+  $("#log-epochs").checked = [...ticked].some((trial) => trial.curves.loss?.x.at(-1) >= 1000);
+  $("#curves .heading").addEventListener("change", drawCurves);
+  drawCurves();
+}

@@ -1,0 +1,144 @@
+"""How far a score can be trusted, and when two can be told apart. docs/report.md explains the method."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from runner import metrics
+from runner.dataset import Array
+
+ALPHA = 0.05
+MOST_BLOCKS = 20
+_FLOAT32 = 1e-6  # scores closer than this share of themselves differ by rounding
+_RANGES = {"rmse": (0, math.inf), "mae": (0, math.inf), "log_loss": (0, math.inf), "r2": (-math.inf, 1)}
+_SHARES = ("accuracy", "auc")
+
+Part = tuple[float, int]  # one source of noise: its variance, and the degrees of freedom behind that estimate
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the scores were measured."""
+
+    metric: str  # without a prefix
+    higher: bool
+    rows: int  # held rows, over all folds; 0 if unknown
+    folds: int = 1
+    overlap: float = 0.0  # validation rows per training row
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The measurements of one model."""
+
+    scores: Array  # over folds: one a fold, with its seeds averaged. On one split: one a seed
+    seeds: tuple[int, ...] = ()
+    pulls: Array | None = None  # on one split, where predictions are stored: see `pulls`
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+
+def influence(metric: str, y: Array, predicted: Array) -> Array:
+    """A value a row, such that resampling the rows moves their mean as it moves the metric."""
+    predicted = predicted.astype(np.float64, copy=False)
+    if metric == "auc":
+        return _auc_influence(y[:, 0] == 1, predicted[:, 1])
+    if metric == "r2":
+        errors, spread = np.square(predicted - y), np.square(y - y.mean(axis=0))
+        variance = np.where(spread.any(axis=0), spread.mean(axis=0), np.inf)
+        return np.asarray(((spread * errors.mean(axis=0) / variance - errors) / variance).mean(axis=1))
+    terms: Array = metrics.terms(metric, y, predicted)
+    return terms / (2 * math.sqrt(terms.mean()) or 1) if metric == "rmse" else terms
+
+
+def _auc_influence(positive: Array, probability: Array) -> Array:
+    """DeLong's placements: the share of the other class that each row is rightly ordered against."""
+    values = np.zeros(len(positive))
+    if positive.any() and not positive.all():
+        for own, signed in ((positive, probability), (~positive, -probability)):
+            others = np.sort(signed[~own])
+            placed = (others.searchsorted(signed[own]) + others.searchsorted(signed[own], "right")) / 2 / len(others)
+            values[own] = (placed - placed.mean()) / own.mean()
+    return values
+
+
+def blocks(rows: int) -> Array:
+    """Number the stretches of neighbouring rows that an ordered split resamples whole."""
+    return np.arange(rows) * min(MOST_BLOCKS, max(2, math.isqrt(rows))) // rows
+
+
+def pulls(values: Array, units: Array | None, rows: int) -> Array:
+    """How far each resampled unit pulls the score. Their squares add up to the variance of a bootstrap.
+
+    `values` is the `influence` of the stored ones among `rows` rows. A unit is a row, unless `units` numbers
+    groups or blocks from 0. Only independent rows get credit for those that were scored but not stored.
+    """
+    centred: Array = (values - values.mean()) / len(values)
+    return centred * math.sqrt(len(values) / rows) if units is None else np.bincount(units, centred)
+
+
+def interval(sample: Sample, design: Design) -> tuple[float, float] | None:
+    """The 95% interval of a score, within what the metric can be. None where nothing was repeated."""
+    parts = _repeats(sample.scores, design) + _rows(sample.pulls)
+    if not parts:
+        return None
+    margin = _margin(parts, ALPHA / 2, _least_error(sample, design))
+    low, high = (0, 1) if design.metric in _SHARES else _RANGES.get(design.metric, (-math.inf, math.inf))
+    return max(low, sample.mean - margin), min(high, sample.mean + margin)
+
+
+def beats(leader: Sample, other: Sample, design: Design, rivals: int = 1) -> bool:
+    """Whether `leader`, which was picked as the best of `rivals + 1`, is better than `other` beyond chance.
+
+    Each comparison may err with chance ALPHA / (2 * rivals). Any of the `rivals + 1` could have led, so among
+    equally good models one beats all of the others with a chance of at most ALPHA.
+    """
+    if design.folds > 1:
+        parts = _repeats(leader.scores - other.scores, design)
+    elif leader.pulls is None or other.pulls is None or not (rows := _rows(leader.pulls - other.pulls)):
+        return False
+    elif leader.seeds == other.seeds:
+        parts = rows + _repeats(leader.scores - other.scores, design)
+    else:
+        parts = rows + _repeats(leader.scores, design) + _repeats(other.scores, design)
+    margin = _margin(parts, ALPHA / 2 / max(rivals, 1), _least_error(leader, design))
+    return lead(leader.mean, other.mean, design.higher) > margin
+
+
+def lead(score: float, other: float, higher: bool) -> float:
+    """By how much `score` is the better one."""
+    return score - other if higher else other - score
+
+
+def _repeats(scores: Array, design: Design) -> list[Part]:
+    """The noise of a mean over seeds or, with Nadeau and Bengio's term for shared training rows, over folds."""
+    if len(scores) < 2:
+        return []
+    overlap = design.overlap if design.folds > 1 else 0
+    return [(float(scores.var(ddof=1)) * (1 / len(scores) + overlap), len(scores) - 1)]
+
+
+def _rows(pulled: Array | None) -> list[Part]:
+    if pulled is None or len(pulled) < 2:
+        return []
+    return [(float(pulled @ pulled) * len(pulled) / (len(pulled) - 1), len(pulled) - 1)]
+
+
+def _least_error(sample: Sample, design: Design) -> float:
+    """Repeats that agree exactly do not prove a score exact: no miss in n rows still allows a rate of 3 / n."""
+    return 1.5 / design.rows if design.metric in _SHARES and design.rows else _FLOAT32 * abs(sample.mean)
+
+
+def _margin(parts: list[Part], tail: float, least_error: float) -> float:
+    """Student's critical value times the standard error, with Satterthwaite's degrees of freedom."""
+    variance = sum(part for part, _ in parts)
+    if not math.isfinite(variance):
+        return math.inf
+    if variance <= least_error**2:
+        return -float(stdtrit(max(freedom for _, freedom in parts), tail)) * least_error
+    freedom = 1 / sum((part / variance) ** 2 / freedom for part, freedom in parts)
+    return -float(stdtrit(freedom, tail)) * math.sqrt(variance)

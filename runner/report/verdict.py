@@ -1,0 +1,152 @@
+"""The findings in a few plain sentences."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.report.advice import advise
+from runner.report.findings import Baseline, Entry, Findings
+from runner.report.wording import count, listing, measure, metric_name, number, span
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Plain text, in which a user's names are not escaped."""
+
+    headline: str
+    sentences: Sequence[str]
+    advice: Sequence[str]
+
+
+def judge(found: Findings) -> Verdict:
+    if not found.leader:
+        return Verdict("No winner", [*_unfinished(found), _no_leader(found)], advise(found))
+    headline, rivals = _rivals(found, found.leader)
+    sentences = [*_unfinished(found), _leader(found, found.leader), rivals, *_baselines(found, found.leader)]
+    return Verdict(headline, sentences, advise(found))
+
+
+def simplest(found: Findings) -> Entry | None:
+    """The smallest, then shortest, of the trials that cannot be told apart from the leader, if simpler than it.
+
+    A trial can escape the test by being erratic, so its score must also lie inside the leader's interval.
+    """
+    leader = found.leader
+    if not leader or not leader.interval:
+        return None
+    low, high = leader.interval
+    close = [entry for entry in found.entries if entry.tied and low <= entry.score <= high]
+    choice = min([leader, *close], key=_cost)
+    return None if choice is leader else choice
+
+
+def _cost(entry: Entry) -> tuple[int, float]:
+    run = entry.standing.runs[0]
+    planned = run.parameters.get("epochs")
+    return run.size, planned if isinstance(planned, int) else run.epochs
+
+
+def _unfinished(found: Findings) -> list[str]:
+    sentences = []
+    for facts in found.sweeps:
+        if facts.state in ("interrupted", "running"):
+            recorded = sum(len(entry.standing.runs) for entry in found.entries if entry.facts is facts)
+            name = facts.name if len(found.sweeps) > 1 else "The sweep"
+            state = "was interrupted" if facts.state == "interrupted" else "is still running"
+            planned = count(max(facts.planned, recorded), "run")
+            sentences.append(f"{name} {state}, with {recorded:,} of {planned} recorded.")
+    return sentences
+
+
+def _no_leader(found: Findings) -> str:
+    runs = [run for entry in found.entries for run in entry.standing.runs]
+    if not runs:
+        return "No run has been recorded, so there is nothing to compare."
+    statuses = Counter(run.status for run in runs)
+    if set(statuses) == {"done"} and all(entry.standing.score is None for entry in found.entries):
+        return f"There is no winner, because no run has a value for {found.facts.metric}."
+    tally = listing([f"{amount:,} {status}" for status, amount in statuses.most_common()])
+    return f"There is no winner, because no trial finished all of its runs ({count(len(runs), 'run')}: {tally})."
+
+
+def _leader(found: Findings, leader: Entry) -> str:
+    several = len(found.complete) > 1
+    subject = "The best trial" if several else "The only complete trial" if found.entries[1:] else "The only trial"
+    text = f"{subject} is {leader.label}, with a {metric_name(found.facts.metric)} of {number(leader.score)}"
+    if leader.interval:
+        text += f" (95% interval {span(leader.interval)})"
+    picked = ["the trial"] * several + ["its best epoch"] * (leader.facts.keep == "best")
+    if picked and found.doubt != "no validation":
+        text += f"; that is optimistic, because the same rows picked {' and also '.join(picked)}"
+    return f"{text}."
+
+
+def _rivals(found: Findings, leader: Entry) -> tuple[str, str]:
+    """The headline, and the sentence that backs it."""
+    others = found.complete[1:]
+    if not others and found.doubt != "no validation":
+        return "One trial", "There is no other complete trial to compare it with."
+    if found.doubt:
+        return "No clear winner", f"There is no clear winner: {_doubt(found)}."
+    tied = [entry for entry in others if entry.tied]
+    if not tied:
+        whom = "the other trial" if len(others) == 1 else f"all {len(others):,} other complete trials"
+        next_best = f"the next best scores {number(others[0].score)}"
+        return "A clear winner", f"It is a clear winner: it beats {whom} by more than chance explains ({next_best})."
+    simpler = simplest(found)
+    if len(tied) == 1:
+        which = f"{tied[0].label}, which {'is simpler and ' if simpler else ''}scores {number(tied[0].score)},"
+        return "No clear winner", f"There is no clear winner: {which} cannot be told apart from it."
+    text = f"There is no clear winner: {len(tied):,} of the {len(others):,} other trials cannot be told apart from it"
+    plainest = min([leader, *tied], key=_cost)
+    if simpler:
+        inside = "" if simpler is plainest else " with a score inside that interval"
+        text += f", and the simplest of those{inside} is {simpler.label}, at {number(simpler.score)}"
+    elif plainest is leader:
+        text += ", though none of those is simpler"
+    return "No clear winner", f"{text}."
+
+
+def _doubt(found: Findings) -> str:
+    data, rows = found.facts.data, found.design.rows
+    if found.doubt == "no validation":
+        remedy = "rank by a val_ metric" if not data or data.folds[0][1] else "set data.validation or data.folds"
+        return f"training rows reward memorising, so {remedy} to score on unseen rows"
+    if found.doubt == "few rows":
+        remedy = "set data.folds to validate on every row" if found.design.folds == 1 else "only more data can help"
+        return f"{count(rows, 'validation row')} cannot tell trials apart, so {remedy}"
+    if found.doubt == "one run":
+        remedy = "set seeds to 3 or more" if data else "repeat each trial with several seeds"
+        return f"with one run a trial the lead may be a lucky seed, so {remedy}"
+    remedy = ", so set data.folds" if data and data.split != "given" else ""
+    return f"that interval covers the seeds but not the luck of which rows were held back{remedy}"
+
+
+def _baselines(found: Findings, leader: Entry) -> list[str]:
+    """One sentence on the test rows and the baselines, where there is either."""
+    data, tested = found.facts.data, any(baseline.test is not None for baseline in found.baselines)
+    standing = _standing(found.baselines, tested)
+    if found.test is None or not data:
+        rows = "On the same rows" if found.design.folds == 1 else "On the same folds"
+        return [f"{rows} {standing}."] if standing else []
+    text = f"On {count(data.test_rows, 'test row')} its {measure(found.facts.metric)} is {number(found.test)}"
+    asides = [span(found.test_interval)] if found.test_interval else []
+    if leader.best and leader.best.tested > 1:
+        asides.append(f"optimistic, since {leader.best.tested} winners have now been scored there")
+    text += f" ({'; '.join(asides)})" if asides else ""
+    return [f"{text}{': there' if tested else '; on the validation rows'} {standing}." if standing else f"{text}."]
+
+
+def _standing(baselines: Sequence[Baseline], tested: bool) -> str:
+    def named(outcome: str, joint: str = "and") -> str:
+        chosen = [baseline for baseline in baselines if baseline.outcome == outcome]
+        return listing([f"{each.name} ({number(each.test if tested else each.score)})" for each in chosen], joint)
+
+    clauses = []
+    if beaten := named("beaten"):
+        clauses.append(f"it beats {beaten}")
+    if ahead := named("ahead"):
+        clauses.append(f"its lead over {ahead} could be chance")
+    if unbeaten := named("unbeaten", "or"):
+        clauses.append(f"{'it does not beat' if tested else 'no network beats'} {unbeaten}")
+    return f"{', '.join(clauses[:-1])}, but {clauses[-1]}" if clauses[1:] and beaten else ", and ".join(clauses)

@@ -1,0 +1,98 @@
+"""Numbers, trials and lines as text, the same in the terminal and in the report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from runner.trial import DataFacts, Value
+
+_METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "log_loss": "log loss"}
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """A measurement to `digits` significant digits, with an exponent only when it is tiny or huge."""
+    if value is None:
+        return "–"
+    if value == 0:
+        return "0"
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}".rstrip(".")
+
+
+def setting(value: Value) -> str:
+    """A parameter's value as a config would spell it, with a sampled number cut to four digits."""
+    if isinstance(value, float):
+        return f"{float(f'{value:.4g}'):g}"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def settings(parameters: Mapping[str, Value], names: Iterable[str]) -> list[str]:
+    """A trial's cells in a table, with a dash for a parameter that its architecture does not use."""
+    return [setting(parameters[name]) if name in parameters else "–" for name in names]
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return f"{number(interval[0])} to {number(interval[1])}" if interval else ""
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listing(words: Sequence[str], joint: str = "and") -> str:
+    """`a, b and c`."""
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def label(architecture: str, parameters: Mapping[str, Value], varying: Iterable[str]) -> str:
+    """A trial by what sets it apart: `mlp (learning_rate 0.01, epochs 500)`."""
+    named = ", ".join(f"{name} {setting(parameters[name])}" for name in varying if name in parameters)
+    return f"{architecture} ({named})" if named else architecture
+
+
+def measure(metric: str) -> str:
+    """What a metric measures, on whichever rows: `RMSE` for `val_rmse`."""
+    name = metric.removeprefix("val_")
+    return _METRICS.get(name, name)
+
+
+def metric_name(metric: str) -> str:
+    """`validation RMSE` for `val_rmse`, `training RMSE` for `rmse`."""
+    return f"{'validation' if metric.startswith('val_') else 'training'} {measure(metric)}"
+
+
+def line(weights: Sequence[float], data: DataFacts | None, most: int = 12) -> str:
+    """A `Run.line` in the data's own units: `Income = 5.599 × Education − 39.45`. Empty for no line.
+
+    Weights after the first `most` are counted, not shown.
+    """
+    if not weights:
+        return ""
+    *slopes, intercept = weights
+    names = [f"x{i + 1}" for i in range(len(slopes))]
+    if data and len(data.inputs) == len(slopes):  # another fold may have met other categories
+        names = list(data.inputs)
+    terms = [f"{_signed(slope)} × {name}" for slope, name in zip(slopes[:most], names, strict=False)]
+    if len(slopes) > most:
+        terms.append(f"+ ({count(len(slopes) - most, 'more term')})")
+    right = " ".join([*terms, _signed(intercept)])
+    right = right[2:] if right.startswith("+") else f"−{right[2:]}"
+    return f"{data.targets[0] if data and data.targets else 'y'} = {right}"
+
+
+def coefficients(weights: Sequence[float], data: DataFacts | None, most: int = 12) -> str:
+    """The `line`, and for one input its two numbers by name: `w = 5.599, b = -39.45: Income = ...`."""
+    named = f"w = {number(weights[0])}, b = {number(weights[1])}: " if len(weights) == 2 else ""
+    return named + line(weights, data, most)
+
+
+def _signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'} {number(abs(value))}"
