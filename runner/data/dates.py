@@ -48,9 +48,8 @@ def parse_dates(texts: Cells, dayfirst: bool | None) -> Array:
 
 
 def seconds(stamps: Cells) -> Array:
-    values: Array = (stamps.dt.tz_localize(None).to_numpy("datetime64[ms]") - np.datetime64(0, "s")) / np.timedelta64(
-        1, "s"
-    )
+    since = stamps.dt.tz_localize(None).to_numpy("datetime64[ms]") - np.datetime64(0, "s")
+    values: Array = since / np.timedelta64(1, "s")
     return values
 
 

@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from io import StringIO
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -42,14 +42,21 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     head = list(islice(lines, HEAD_LINES))
     layout = _layout(path, head, reading)
     as_text = {folded(name) for name in reading.as_text}
-    columns = [Collector(layout.decimal, numeric=folded(name) not in as_text) for name in layout.names]
-    places = [np.empty(0, int)]
-    for texts, numbers in _blocks(path, chain(head[layout.skipped :], lines), layout, reading.keep_empty_rows):
+    columns = [Collector(numeric=folded(name) not in as_text) for name in layout.names]
+    body: Iterator[str] = chain(head[layout.skipped :], lines)
+    if len(columns) == 1:
+        body = _blank_lines_as_gaps(body)
+    places, decimal = [np.empty(0, int)], layout.decimal
+    for texts, numbers in _blocks(path, body, layout, reading.keep_empty_rows):
         places.append(numbers)
         for column, text in zip(columns, texts, strict=True):
-            column.add(text)
+            # The first rows may hold whole numbers only.
+            if not decimal and column.numbers is not None and pc.any(pc.match_substring_regex(text, "[.,]")).as_py():
+                cells = ((f"{path}:{line}", [cell]) for line, cell in zip(numbers, text.to_pylist(), strict=True))
+                decimal = decimal_mark(cells, reading, layout.separator)
+            column.add(text, decimal)
     numbers = np.concatenate(places)
-    return Table(str(path), layout.names, [c.cells() for c in columns], len(numbers), numbers, layout.decimal)
+    return Table(str(path), layout.names, [column.cells() for column in columns], len(numbers), numbers, decimal)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -66,11 +73,21 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
     yield from filter(None, [rest])
 
 
-def _split(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _blank_lines_as_gaps(lines: Iterator[str]) -> Iterator[str]:
+    """A spreadsheet saves a gap in a lone column as a blank line. Those at the end are no rows."""
+    blanks = 0
+    for line in lines:
+        if line.strip():
+            yield from ['""\n'] * blanks
+            yield line
+        blanks = 0 if line.strip() else blanks + 1
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row's fields, and how many lines have been read by its end."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((reader.line_num, row) for row in reader)
 
 
@@ -89,7 +106,10 @@ def _separator(head: Sequence[str], wanted: Sequence[str]) -> str:
     def merit(separator: str) -> tuple[int, bool, bool, int]:
         rows = [row for _, row in _head_rows(head[:SEARCHED_ROWS], separator)]
         width, count = usual_width(rows)
-        found = max((names_found(row, wanted) for row in rows if len(row) > 1 or width == 1), default=0)
+        headers = [row for row in rows if (len(row) > 1) == (width > 1)]
+        if separator == " ":  # or `size,sale price` would seem to have a column `price`
+            headers = [row for row in headers if not set("".join(row)) & set(",;|")]
+        found = max((names_found(row, wanted) for row in headers), default=0)
         return found, width > 1, width > 1 and separator != " ", count
 
     return max(SEPARATORS, key=merit)
@@ -159,13 +179,13 @@ def _any_block(
 ) -> tuple[list[Cells], Array, int]:
     """Read a block row by row, going on into `rest` to finish a quoted field. Also returns the lines used."""
     width, rows, numbers, used = len(layout.names), [], [], 0
+    lines, again = tee(chain(block, rest, ["\n"]))  # one line more, so that an open quote always spans lines
     try:
-        # Only a quote that never closes can swallow the NUL that is put after the last line.
-        for end, row in _split(chain(block, rest, ["\0"]), layout.separator):
-            line, used = done + used + 1, end
-            if row and row[-1].rstrip("\n").endswith(("\n\0", "\r\0")):
-                raise csv.Error
-            comment = bool(row) and row[0].startswith(("# ", "```") if len(row) == width else ("#", "```"))
+        for end, row in _split(lines, layout.separator):
+            line, own = done + used + 1, list(islice(again, end - used))
+            if len(own) > 1:  # a stray quote would swallow the rows up to the next one
+                list(_split(own, layout.separator, strict=True))
+            comment = own[0].startswith(("# ", "#\t", "```")) or (own[0].startswith("#") and len(row) == 1 < width)
             if len(row) == width and not (comment and (filled(row) == 1 or layout.separator == " ")):
                 rows.append(row)
                 numbers.append(line)
@@ -174,43 +194,43 @@ def _any_block(
                     f"{path}:{line}: this row has {counted(len(row), 'field')} and the header has {width}. "
                     f"Mend or remove it; a value that contains {layout.separator!r} needs quotes."
                 )
-            if used >= len(block):
+            if (used := end) >= len(block):
                 break
     except csv.Error:
-        raise InputError(f"{path}:{max(numbers, default=done) + 1}: a quote opens and is never closed.") from None
+        raise InputError(f"{path}:{done + used + 1}: a quote opens in this row and is not closed.") from None
     return [pa.array([row[i] for row in rows], pa.string()) for i in range(width)], np.array(numbers, int), used
 
 
 class Collector:
     """Gathers a column: as float64 while all of it is plain numbers, as text from then on."""
 
-    def __init__(self, decimal: str | None, numeric: bool) -> None:
-        self.decimal = decimal
+    def __init__(self, numeric: bool) -> None:
         self.numbers = bytearray() if numeric else None  # grows in place, where a list of blocks would be copied
         self.texts: list[Cells] = []
 
-    def add(self, text: Cells) -> None:
+    def add(self, text: Cells, decimal: str | None) -> None:
         if self.numbers is not None:
-            if (values := self._floats(text)) is not None:
+            if (values := _plain_numbers(text, decimal)) is not None:
                 self.numbers += values.tobytes()
                 return
-            self.texts = [pa.array([write_number(v, self.decimal) for v in np.frombuffer(self.numbers)], pa.string())]
+            self.texts = [pa.array([write_number(v, decimal) for v in np.frombuffer(self.numbers)], pa.string())]
             self.numbers = None
         self.texts.append(text)
-
-    def _floats(self, text: Cells) -> Array | None:
-        if self.decimal == ",":
-            if pc.any(pc.match_substring(text, ".")).as_py():
-                return None
-            text = pc.replace_substring(text, ",", ".")
-        try:
-            text = pc.if_else(pc.is_in(text, pa.array(PLAIN_GAPS)), None, text)
-            values: Array = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            return None
-        return values
 
     def cells(self) -> Cells:
         if self.numbers is None:
             return pd.Series(pa.chunked_array(self.texts, pa.string()), dtype="str")
         return pd.Series(np.frombuffer(self.numbers), copy=False)
+
+
+def _plain_numbers(text: Cells, decimal: str | None) -> Array | None:
+    if decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        text = pc.if_else(pc.is_in(text, pa.array(PLAIN_GAPS)), None, text)
+        values: Array = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values

@@ -1,5 +1,6 @@
 """Finding the header among titles, comments and export details."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -30,9 +31,16 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     Where no row has a wanted name, it is the first that is nearly as full as the fullest.
     """
     rows = rows[:SEARCHED_ROWS]
-    fullest = min(max(map(filled, rows)), usual_width(rows)[0])
+    width = usual_width(rows)[0]
+    fullest = min(max(map(filled, rows)), width)
     wide = [i for i, row in enumerate(rows) if filled(row) >= min(2, fullest)]
     found = {i: names_found(rows[i], wanted) for i in wide}
-    if any(found.values()):
-        return max(wide, key=lambda i: (found[i], min(filled(rows[i]), fullest - 1)))
+    if named := [i for i in wide if found[i]]:
+        # A row of data can hold a wanted name, as in a column of y and n.
+        named = named[:1] + [i for i in named[1:] if found[i] > found[named[0]] or not _has_number(rows[i])]
+        return max(named, key=lambda i: (found[i], min(filled(rows[i]), fullest - 1), len(rows[i]) == width))
     return next(i for i in wide if filled(rows[i]) >= fullest * 0.6)
+
+
+def _has_number(row: Row) -> bool:
+    return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)

@@ -7,6 +7,7 @@ import numpy as np
 from runner.data.encoding import encode_rows, input_names, learn
 from runner.data.roles import REPEATS, Selection, row_keys
 from runner.data.splits import Split
+from runner.data.table import listing
 from runner.data.variables import Variable
 from runner.dataset import Array
 
@@ -25,7 +26,7 @@ def leak_notes(data: Selection, split: Split) -> list[str]:
         gives_away = _names_class if data.task.classes else _is_line
         names = [feature.name for feature in features if gives_away(feature, y, rows)][:1]
         if names := names or _linear_mix(features, y, rows):
-            listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+            listed = listing([repr(name) for name in names])
             notes.append(
                 f"{listed if len(names) == 1 else f'a linear mix of {listed}'} reproduces {target!r} exactly. "
                 "Put what is not known at prediction time in `data.drop`."

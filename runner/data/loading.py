@@ -48,7 +48,7 @@ def load(settings: DataSettings, supplied: object = None, known: Known | None = 
         message = f"name the column to predict in `data.target`. There are: {', '.join(table.names[:20])}."
         raise InputError(message, ("data", "target"))
     if not table.rows:
-        raise InputError(f"{table.source}: there are no rows below the header.", ("data", "path"))
+        raise InputError(f"{table.source}: there are no rows of data.", ("data", "path"))
     return Dataset(table, settings, known)
 
 
@@ -87,7 +87,7 @@ class Dataset:
             split=self._split_kind,
             folds=[list(sizes) for sizes in folds],
             test_rows=test_rows,
-            notes=[*table_notes(data, self._rows, self._settings), *found],
+            notes=[*table_notes(data, self._rows, folds[0][0], self._settings), *found],
         )
 
     @cached_property

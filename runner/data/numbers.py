@@ -10,19 +10,21 @@ from runner.data.table import Cells, Reading
 from runner.dataset import Array
 from runner.errors import InputError
 
-CURRENCY = "[$€£¥₹₩₽]"
-UNIT = re.compile(rf"[-+(]?({CURRENCY}) ?[-\d].*|[-+(]?[\d.,' ]*\d ?({CURRENCY}|%|°[CF]?| [^\d\s.,][^\s]{{0,7}})\)?")
-# Digits with either mark and any short ending: a quantity, even where it cannot be read as one.
-QUANTITY = rf"[-+(<>~]?{CURRENCY}? ?[0-9][0-9.,' ]*[^0-9]{{0,8}}"
+CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?)"
+UNIT = re.compile(rf"[-+(]?({CURRENCY}) ?[-\d].*|[-+(]?[\d.,' ]*\d ?({CURRENCY}|%|°[CF]?| [^\d\s.,]\S{{0,7}})\)?")
 
 
 def _pattern(decimal: str) -> str:
-    mark, thousands = re.escape(decimal), "[.' ]" if decimal == "," else "[,' ]"
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+|[1-9][0-9]?(?:{thousands}[0-9]{{2}})+{thousands}[0-9]{{3}})"
-    return f"[-+]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+    mark, apart = re.escape(decimal), "[.' ]" if decimal == "," else "[,' ]"
+    thousands = f"[1-9][0-9]{{0,2}}(?:{apart}[0-9]{{3}})+"
+    lakhs = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    whole = f"(?:[0-9]+|{thousands}{'' if decimal == ',' else '|' + lakhs})"
+    return f"[-+]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 
 
 PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+# Digits with either mark and any short ending: a quantity, even where it cannot be read as one.
+QUANTITY = rf"[-+(<>~≤≥]? ?{CURRENCY}? ?(?:{PATTERNS['.']}|{PATTERNS[',']}) ?[^0-9 ]{{0,8}}"
 
 
 def parse_numbers(texts: Cells, decimal: str | None, unit: str = "") -> Array:
@@ -33,7 +35,7 @@ def parse_numbers(texts: Cells, decimal: str | None, unit: str = "") -> Array:
         texts = texts.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("’", "'")
         texts = texts.str.replace("∞", "inf")
     texts = texts.str.replace(r"^\((.*?) ?\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
-    texts = texts.where(texts.str.fullmatch(PATTERNS[decimal or "."]))
+    texts = texts.where(texts.str.fullmatch(f"(?:{PATTERNS[decimal or '.']}|[-+]?(?i:inf|infinity))"))
     texts = texts.str.replace("[.' ]" if decimal == "," else "[,' ]", "", regex=True).str.replace(",", ".")
     values: Array = texts.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
     return values
@@ -59,7 +61,7 @@ def decimal_mark(
         return reading.decimal
     number = re.compile(rf"[-+−(]?{CURRENCY}? ?([0-9.,' ]*[0-9](?:[eE][-+]?[0-9]+)?)(?:[-)%]| ?{CURRENCY}| \D{{1,8}})?")
     point, comma = (re.compile(PATTERNS[mark]) for mark in ".,")
-    votes, doubt = {".": 0, ",": 0}, ""
+    votes, doubt, usual = {".": 0, ",": 0}, "", reading.usual_decimal
     for place, row in rows:
         for cell in row:
             if ("." not in cell and "," not in cell) or not (match := number.fullmatch(" ".join(cell.split()))):
@@ -69,11 +71,13 @@ def decimal_mark(
                 votes["." if as_point else ","] += 1
             elif as_point and not doubt and (separator == ";" or ("," in cell and separator != ",")):
                 doubt = f"{place}: {cell.strip()!r} can be read with a decimal mark or with a thousands separator."
+            elif as_point:
+                usual = usual or "."
     if any(votes.values()):
         return "," if votes[","] > votes["."] else "."
     if doubt and not reading.usual_decimal:
         raise InputError(f'{doubt} Set `data.decimal` to "." or ",".', ("data", "decimal"))
-    return reading.usual_decimal
+    return usual
 
 
 def write_number(value: float, decimal: str | None = None) -> str:

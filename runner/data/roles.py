@@ -10,7 +10,7 @@ import pandas as pd
 
 from runner.config.data import DataSettings
 from runner.data.dates import write_date
-from runner.data.table import Table, counted
+from runner.data.table import Table, counted, listing
 from runner.data.targets import read_targets
 from runner.data.variables import ColumnReader, Variable
 from runner.dataset import Array, Task
@@ -59,7 +59,7 @@ def select(table: Table, settings: DataSettings) -> Selection:
     task, targets, kept = read_targets(readers, settings.task, bool(set(named["target"]) & set(named["categorical"])))
     columns = {i: _describe(target, "target") for i, target in zip(named["target"], targets, strict=True)}
     keys = [_group_key(table, i, settings)[kept] for i in named["group"]]
-    found = {}
+    found: dict[int, Variable] = {}
     for i in range(len(table.names)):
         if i not in columns:
             variable, columns[i] = _feature(table, i, kept, named, settings)
@@ -150,6 +150,8 @@ def _unusable(variable: Variable) -> str:
         values = variable.values[~gaps]
         unique = len(np.unique(values)) == count
         return "an identifier" if unique and not (values % 1).any() else ""
+    if levels == 1 and not gaps.any():
+        return "the same in every row"
     if levels == count > 2:
         return "an identifier or free text: every value differs"
     if levels > max(20, count / 2):
@@ -163,8 +165,7 @@ def _describe(variable: Variable, role: Role, reason: str = "") -> Column:
     if reason or gaps.all():
         detail = reason or EMPTY
     elif variable.kind == "category":
-        shown = ", ".join(variable.levels[:6]) + (", ..." if len(variable.levels) > 6 else "")
-        detail = f"{counted(len(variable.levels), 'level')}: {shown}"
+        detail = f"{counted(len(variable.levels), 'level')}: {listing(variable.levels)}"
     elif variable.kind == "boolean":
         detail = f"{np.nanmean(variable.values):.0%} true"
     else:

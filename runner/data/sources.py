@@ -11,7 +11,7 @@ import pyarrow as pa
 from runner.data.delimited import HEAD_LINES, read_delimited
 from runner.data.header import SEARCHED_ROWS, filled, find_header, names_found
 from runner.data.numbers import decimal_mark, write_number
-from runner.data.table import Cells, Reading, Table, column_names, counted, folded
+from runner.data.table import Cells, Reading, Table, column_names, counted, folded, listing
 from runner.errors import InputError, unknown
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -46,12 +46,12 @@ def read_arrays(x: Any, y: Any, reading: Reading) -> tuple[Table, list[str]]:
 
 
 def read_array(x: Any, features: Sequence[str], reading: Reading) -> Table:
-    """The table of an array with a column for each feature, or with all of the columns x0, x1... of training."""
+    """The table of an array that has a column for each feature, in their order."""
     names, cells = array_columns(x, "x")
-    if len(names) == len(features):
-        names = list(features)
-    elif not set(features) <= set(names):
-        raise InputError(f"the array has {counted(len(names), 'column')}, and the model takes {len(features)}.")
+    if len(names) != len(features):
+        has = f"the array has {counted(len(names), 'column')}"
+        raise InputError(f"{has}, and the model takes {len(features)}: {listing(features)}.")
+    names = names if set(names) == set(features) else list(features)
     return _table("array", names, cells, reading)
 
 
@@ -94,7 +94,8 @@ def _workbook(path: Path, reading: Reading) -> Table:
             chosen = [name for name in book.sheet_names if folded(name) == folded(reading.sheet or name)]
             if not chosen:
                 raise InputError(f"{path}: {unknown('sheet', reading.sheet, book.sheet_names)}", ("data", "sheet"))
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen}
+            merges = path.suffix.lower() != ".ods"  # which calamine cannot tell
+            sheets = {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=merges)) for name in chosen}
     except CalamineError as error:
         raise InputError(f"{path}: not a workbook that can be read: {error}", ("data", "path")) from None
     heads = {name: [[_text(cell) for cell in row] for row in rows[:SEARCHED_ROWS]] for name, rows in sheets.items()}
@@ -110,6 +111,15 @@ def _workbook(path: Path, reading: Reading) -> Table:
     kept = [i for i in range(at + 1, len(rows)) if reading.keep_empty_rows or any(str(c).strip() for c in rows[i])]
     cells = [pd.Series([None if rows[i][j] == "" else rows[i][j] for i in kept]) for j in range(len(head[at]))]
     return _table(str(path), head[at], cells, reading, np.array(kept) + 1)
+
+
+def _sheet_rows(sheet: Any) -> list[list[Any]]:
+    """All rows from the first. A cell that is merged downwards gives its value to each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _table(source: str, names: Sequence[object], cells: list[Cells], reading: Reading, lines: Any = None) -> Table:

@@ -58,12 +58,17 @@ def tidy(name: object) -> str:
 
 
 def folded(name: object) -> str:
-    return tidy(name).casefold()
+    """A name as it is compared. A header may be written as a comment."""
+    return tidy(name).removeprefix("# ").casefold()
 
 
 def column_names(header: Sequence[object]) -> list[str]:
     """Tidy the names, and call a blank one what pandas would."""
     return [tidy(name) or f"Unnamed: {i}" for i, name in enumerate(header)]
+
+
+def listing(words: Sequence[str], most: int = 6) -> str:
+    return ", ".join(words[:most]) + (", ..." if len(words) > most else "")
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from runner.data.numbers import write_number
+from runner.data.table import Table
 from runner.data.variables import ColumnReader, Variable
 from runner.dataset import Array, Task
 from runner.errors import InputError
 
 MAX_CLASSES = 1000
-TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|итого|合計|合计)\b.*")
+SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|итого|合計|合计|average|mean)\b.*")
 
 
 def read_targets(
@@ -24,28 +26,31 @@ def read_targets(
     if task == "regression" or len(readers) > 1:
         targets = [reader.read("boolean" if reader.kind() == "boolean" else "number") for reader in readers]
     else:
-        targets = [_single(readers[0], categorical or task == "classification")]
+        targets = [_single(readers[0], categorical, categorical or task == "classification")]
     kept = np.flatnonzero(~np.any([target.gaps for target in targets], axis=0))
     if not len(kept):
         message = f"{readers[0].table.source}: no row has a value for {' and '.join(map(repr, names))}."
         raise InputError(message, ("data", "target"))
-    _refuse_totals(readers[0], targets[0])
+    _refuse_totals(readers[0].table, targets[0])
     if targets[0].kind != "category":
         return Task("regression", names), targets, kept
     _check_classes(readers[0].table.source, targets[0], len(kept))
     return Task("classification", names, targets[0].levels), targets, kept
 
 
-def _single(reader: ColumnReader, classes: bool) -> Variable:
+def _single(reader: ColumnReader, categorical: bool, classes: bool) -> Variable:
     kind = reader.kind()
     if kind == "date" and not classes:
         message = f"{reader.name!r} holds dates. Predict a number, such as the days from a start."
         raise InputError(message, ("data", "target"))
-    if kind == "number" and not classes:
-        numbers = reader.read("number")
-        if len(np.unique(numbers.values[~numbers.gaps])) != 2:
-            return numbers
-    return reader.read("category")
+    if kind != "number" or categorical:
+        return reader.read("category")
+    numbers = reader.read("number")
+    distinct = np.unique(numbers.values[~numbers.gaps])
+    if len(distinct) != 2 and not classes:
+        return numbers
+    codes = np.where(numbers.gaps, -1, np.searchsorted(distinct, numbers.values))
+    return Variable(reader.name, "category", codes, tuple(write_number(float(str(value))) for value in distinct))
 
 
 def _check_classes(source: str, target: Variable, rows: int) -> None:
@@ -61,17 +66,20 @@ def _check_classes(source: str, target: Variable, rows: int) -> None:
         )
 
 
-def _refuse_totals(reader: ColumnReader, target: Variable) -> None:
+def _refuse_totals(table: Table, target: Variable) -> None:
     """A spreadsheet's last row of sums would train as one enormous example."""
-    table = reader.table
-    if table.lines is None or table.rows < 4:
+    if table.lines is None or table.rows < 4 or target.gaps[-1]:
         return
-    sums = [_ends_in_sum(cells.to_numpy()) for cells in table.cells if cells.dtype.kind == "f"]
     last = [str(cells.iloc[-1]).strip() for cells in table.cells]
-    marked = any(TOTAL.fullmatch(text) for text in last) or "" in last or "nan" in last
-    in_target = target.kind == "number" and _ends_in_sum(target.values)
-    if (in_target and marked) or (len(sums) > 1 and all(sums) and not target.gaps[-1]):
-        raise table.error(table.rows - 1, "this row holds the totals of the rows above it. Remove it.")
+    sums = [_ends_in_sum(cells.to_numpy()) for cells in table.cells if cells.dtype.kind == "f"]
+    found = len(sums) > 1 and all(sums)
+    if target.kind == "number" and not target.gaps[:-1].all():
+        above, end = target.values[:-1], target.values[-1]
+        labelled = any(SUMMARY.fullmatch(text) for text in last)
+        found |= labelled and bool(np.isclose([np.nansum(above), np.nanmean(above)], end, rtol=1e-3).any())
+        found |= ("" in last or "nan" in last) and _ends_in_sum(target.values)
+    if found:
+        raise table.error(table.rows - 1, "this row sums up the rows above it. Remove it.")
 
 
 def _ends_in_sum(values: Array) -> bool:

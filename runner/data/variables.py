@@ -1,5 +1,6 @@
 """Telling what kind of values a column holds, and reading it as that kind."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from runner.data.dates import DATE, day_order, parse_dates, seconds
-from runner.data.numbers import QUANTITY, parse_numbers, shared_unit, write_number
+from runner.data.numbers import PATTERNS, QUANTITY, parse_numbers, shared_unit, write_number
 from runner.data.table import Cells, Table
 from runner.dataset import Array
 
@@ -17,7 +18,7 @@ Kind = Literal["number", "category", "boolean", "date", "array"]
 
 GAPS = ("", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "?", "#n/a", "#na")
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
-# Among words these may be levels, as in "garage: none". Among numbers, dates or booleans they are gaps.
+# Among words these may be levels, as in "garage: none". Among numbers or dates they are gaps.
 BLANKS = ("-", "--", "–", "—", ".", "none", "missing")
 BOOLEANS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 LARGEST = float(np.finfo(np.float32).max)
@@ -58,7 +59,7 @@ class ColumnReader:
         texts, counts = self._texts[self._present], self._counts[self._present]
         if texts.empty:
             return "number"
-        if texts.str.lower().isin(BOOLEANS).all():
+        if self._is_boolean:
             return "boolean"
         if _mostly(texts.str.match(DATE).to_numpy(bool), counts):
             return "date"
@@ -91,9 +92,10 @@ class ColumnReader:
 
     def _category(self) -> Variable:
         labels = self._texts.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
-        if labels[~self._gaps].str.lower().isin(["true", "false"]).all():
-            labels = labels.str.lower()
-        codes, levels = pd.factorize(labels.mask(self._gaps), sort=True)
+        if self._is_boolean:  # one class for Yes and yes
+            lower = labels.str.lower()
+            labels = lower.where(lower.isin(["true", "false"]), labels.groupby(lower).transform("min"))
+        codes, levels = pd.factorize(labels.mask(self._gaps | labels.isin(self.missing)), sort=True)
         if len(levels) and levels.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?").all():
             order = np.argsort(levels.to_numpy(float), kind="stable")
             codes, levels = np.append(np.argsort(order), -1)[codes], levels[order]
@@ -101,13 +103,14 @@ class ColumnReader:
 
     def _date(self) -> Variable:
         if self.cells.dtype.kind == "M":
-            return Variable(self.name, "date", seconds(self.cells))
+            return Variable(self.name, "date", seconds(self.cells), dayfirst=self.dayfirst)
         shown, doubtful = day_order(self._texts.where(self._present, ""))
         dayfirst = shown if self.dayfirst is None else self.dayfirst
         if dayfirst is None and doubtful.any():
             row, text = self._first(doubtful)
             message = f"{self.name!r} holds {text!r}, where day or month may come first."
-            raise self.table.error(row, f"{message} Set `data.dayfirst` to true or false.", ("data", "dayfirst"))
+            remedy = "Set `data.dayfirst` to true or false, or write dates as 2024-01-31."
+            raise self.table.error(row, f"{message} {remedy}", ("data", "dayfirst"))
         expected = {None: "a date", True: "a date with the day first", False: "a date with the month first"}[dayfirst]
         return Variable(
             self.name, "date", self._spread(parse_dates(self._texts, dayfirst), expected), dayfirst=dayfirst
@@ -117,6 +120,10 @@ class ColumnReader:
         """From a value for each distinct text to one for each row, refusing a text that has none."""
         if (stray := np.isnan(parsed) & self._present).any():
             row, text = self._first(stray)
+            mark = self.table.decimal or "."
+            if expected == "a number" and any(re.fullmatch(pattern, text) for pattern in PATTERNS.values()):
+                message = f"{self.name!r} holds {text!r}, but the table's decimal mark is {mark!r}."
+                raise self.table.error(row, f"{message} Mend it, or set `data.decimal`.", ("data", "decimal"))
             raise self.table.error(
                 row,
                 f"{self.name!r} holds {text[:60]!r}, which is not {expected}. Mend it, add it to `data.missing` if it "
@@ -146,14 +153,18 @@ class ColumnReader:
         return self._distinct[1]
 
     @cached_property
+    def _is_boolean(self) -> bool:
+        return bool(self._texts[~self._gaps].str.lower().isin(BOOLEANS).all())
+
+    @cached_property
     def _counts(self) -> Array:
         return np.bincount(self._distinct[0], minlength=len(self._texts))
 
     @cached_property
     def _markers(self) -> list[float]:
         """The numbers among `data.missing`, which match however they are spelled."""
-        markers = pd.to_numeric(pd.Series(self.missing, dtype=object), errors="coerce") if self.missing else []
-        return [float(marker) for marker in markers if not np.isnan(marker)]
+        texts = [marker.replace(self.table.decimal or ".", ".") for marker in self.missing]
+        return [float(text) for text in texts if re.fullmatch(r"(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf)", text)]
 
     @cached_property
     def _gaps(self) -> Array:

@@ -1,0 +1,38 @@
+import pandas as pd
+import pytest
+
+
+def leaks(data):
+    return " ".join(note for note in data.facts.notes if note.startswith("Likely leak"))
+
+
+def test_an_honest_or_tiny_table_has_no_leak(read, homes):
+    assert not leaks(read(homes, validation=0.2))
+    assert not leaks(read(homes[:5]))
+
+
+def test_the_target_in_other_units_is_a_leak(read, homes):
+    assert "'cents' reproduces 'y' exactly" in leaks(read(homes.assign(cents=homes["y"].where(homes["lift"]) * 100)))
+
+
+def test_a_linear_mix_names_only_its_parts(read, homes):
+    homes["rest"] = homes["y"] - 2 * homes["size"]
+
+    assert "a linear mix of 'size', 'rest' reproduces" in leaks(read(homes))
+
+
+def test_a_column_that_renames_the_classes_is_a_leak(read, homes):
+    homes["code"] = homes["town"].map({"Bern": 7, "Oslo": 1, "Zürich": 3})
+
+    assert "'code' reproduces 'town'" in leaks(read(homes, target="town"))
+
+
+@pytest.mark.parametrize("shares", [{"validation": 0.2, "test": 0.2}, {"folds": 3}])
+def test_repeats_are_counted_and_the_remedy_works(read, homes, shares):
+    twice = pd.concat([homes, homes])
+    data = read(twice, **shares)
+    sides = [[set(side % 60) for side in data.positions(i)] for i in range(len(data.facts.folds))]
+
+    assert f"leak: {sum(len(train & held) for train, held in sides)} of" in leaks(data)
+    assert "`data.group: repeats`" in leaks(data)
+    assert not leaks(read(twice, group="repeats", **shares))

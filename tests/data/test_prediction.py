@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from runner.config.data import DataSettings
+from runner.data import encode, load
+from runner.errors import InputError
+
+
+def saved(fold):
+    return json.loads(json.dumps(fold.inputs, allow_nan=False))
+
+
+@pytest.fixture
+def inputs(read):
+    return saved(read("x,t,y\n1,a,1\n2,b,2\n3,a,4\n").fold(0))
+
+
+def test_validation_rows_encode_exactly_as_in_training(read, homes, write):
+    data = read(homes, validation=0.3, scale=True)
+    fold = data.fold(0)
+    raw = homes.iloc[data.positions(0)[1], ::-1].rename(columns=str.upper).assign(extra="?!")
+
+    for table in (raw, write(raw.to_csv(sep=";", decimal=","))):
+        x = encode(saved(fold), table)[0]
+        assert x.dtype == np.float32
+        assert (fold.x_scaling.apply(x).astype(np.float32) == fold.validation.x).all()
+
+
+def test_one_row_is_read_the_way_training_was(read, write):
+    text = "x;d;zip;y\n1,5;25/01/2024;007;1\n2.000;01/02/2024;7;2\n-9;03/02/2024;7;4\n"
+    fold = read(text, categorical="zip", missing=[-9]).fold(0)
+    x = encode(saved(fold), write("x;d;zip\n2.000;01/02/2024;7\n-9;03/02/2024;7\n"))[0]
+
+    assert (x == fold.train.x[1:]).all() and x[:, 0].tolist() == [2000, 1.5]
+
+
+def test_gaps_new_levels_and_far_values_keep_their_rows_and_are_counted(inputs, write):
+    x, notes = encode(inputs, write("t,x\nB,3.5\n,\nnew,99\n"))
+
+    assert x.tolist() == [[3.5, 0, 1], [2, 0, 0], [99, 0, 0]]
+    assert "'x' is far outside its training range (1 to 3) in 1 row." in notes
+    assert "'t' has a level not seen in training in 1 row: 'new'." in notes
+
+
+def test_a_blank_line_in_a_lone_column_is_a_gap(read, write):
+    inputs = saved(read("x,y\n1,1\n2,2\n3,4\n").fold(0))
+
+    assert encode(inputs, write("x\n1,5\n\n3\n\n"))[0].tolist() == [[1.5], [2], [3]]
+
+
+def test_empty_columns_and_tables_encode(read, homes, write):
+    inputs = saved(read(homes).fold(0))
+
+    assert np.isfinite(encode(inputs, write("size,town,lift,sold\n,,,\n"))[0]).all()
+    assert encode(inputs, write("size,town,lift,sold\n"))[0].shape == (0, len(inputs["inputs"]))
+
+
+def test_missing_columns_and_stray_words_are_named(inputs, write):
+    with pytest.raises(InputError, match="lacks: 't'"):
+        encode(inputs, pd.DataFrame({"x": [1]}))
+    with pytest.raises(InputError, match=r"t.csv:2: 'x' holds 'many'"):
+        encode(inputs, write("x,t\nmany,a\n"))
+
+
+@pytest.mark.parametrize("shape", [(8,), (8, 3), (8, 3, 2)])
+def test_arrays_encode_by_position(shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    inputs = saved(load(DataSettings(), (x, np.arange(8))).fold(0))
+
+    assert (encode(inputs, x)[0].reshape(shape) == x.astype(np.float32)).all()
+    with pytest.raises(InputError, match="the model takes"):
+        encode(inputs, np.ones((8, 4)))
