@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from runner.errors import InputError, Key
 
 Value = bool | int | float | str | None
 # `running` is seen only on a run that a Tracker is recording.
@@ -14,6 +17,13 @@ Status = Literal["done", "diverged", "pruned", "failed", "running"]
 def digest(*parts: object) -> str:
     """Hash JSON values, whatever the order of their keys. Other objects count by their `repr`."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def check_name(name: str, key: Key = ()) -> str:
+    """A sweep's name is a folder's name on any system."""
+    if not re.fullmatch(r'[^\s.][^/\\:*?"<>|]*', name) or not name.isprintable() or len(name.encode()) > 200:
+        raise InputError(f"{name!r} cannot name a sweep's folder. Use letters, digits, - and _.", key)
+    return name
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,7 @@ class Run:
     architecture: str
     parameters: Mapping[str, Value]
     seed: int
-    fold: int
+    fold: int  # -1: the winner of a sweep with folds, trained again on all but the test rows
     status: Status
     reason: str = ""  # why it is not done: a line, which a traceback may follow
     metrics: Mapping[str, float] = field(default_factory=dict)  # of the saved model; finite values only
@@ -57,6 +67,7 @@ class Model:
     summary: str
     engine: str
     notes: Sequence[str] = ()  # why `fit` was used, or why there is no .h5
+    builder: Mapping[str, Any] | None = None  # where there is no .h5: how to build what the weights load into
 
 
 @dataclass(frozen=True)

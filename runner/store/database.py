@@ -75,6 +75,12 @@ class Store:
         fields = self.document("provenance", key)
         return Provenance(**fields) if fields else None
 
+    def inputs(self, run: Run) -> dict[str, Any] | None:
+        """The `inputs.json` of a run's model. A streamed or tracked run has none."""
+        provenance = self.provenance(run.provenance)
+        found: dict[str, Any] | None = provenance and self.document("inputs", f"{provenance.data}/{run.fold}")
+        return found
+
     def run(self, name: str) -> Run | None:
         row = self._db.execute("SELECT json FROM runs WHERE name = ?", (name,)).fetchone()
         return Run(**json.loads(row[0])) if row else None
@@ -124,7 +130,7 @@ class Store:
         self._db.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def blobs(self, owner: str) -> dict[str, bytes]:
-        """A run's events by folder, or a model's `png` (if Graphviz has drawn it) and `dot`."""
+        """A run's events by folder, or a model's `png` if Graphviz has drawn it."""
         rows = self._db.execute("SELECT name, bytes FROM blobs WHERE owner = ?", (owner,))
         return {name: zlib.decompress(data) for name, data in rows}
 

@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS arrays (
     PRIMARY KEY (owner, kind, name)
 );
 
--- zlib-compressed files: a run's TensorBoard events by folder, a model's picture and its Graphviz source.
+-- zlib-compressed files: a run's TensorBoard events by folder, and a model's picture.
 CREATE TABLE IF NOT EXISTS blobs (
     owner TEXT NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (owner, name)
 );

@@ -1,0 +1,126 @@
+"""A config from a file or a dict, with `--set` applied, and errors that name file, line and key."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from runner.config import document, functions
+from runner.config.schema import Settings, validate
+from runner.config.space import Domain, read_space
+from runner.errors import InputError, Key
+from runner.recipe import Function
+from runner.trial import check_name
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where each value of a config came from."""
+
+    path: Path | None
+    lines: Mapping[Key, int]
+    overridden: Sequence[Key]
+
+    def folder(self, key: Key) -> Path:
+        """What a path at `key` is relative to."""
+        return Path.cwd() if self.path is None or self._is_overridden(key) else self.path.absolute().parent
+
+    def _is_overridden(self, key: Key) -> bool:
+        return any(key[: len(prefix)] == prefix for prefix in self.overridden)
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Put the place in front of any error that names a key."""
+        try:
+            yield
+        except InputError as error:
+            key = error.key
+            if not key:
+                raise
+            line = next((self.lines[key[:n]] for n in range(len(key), 0, -1) if key[:n] in self.lines), 1)
+            place = "--set " if self._is_overridden(key) else f"{self.path}:{line}: " if self.path else ""
+            raise InputError(f"{place}{document.dotted(key)}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    settings: Settings
+    space: Mapping[str, Domain]
+    text: str  # as YAML, with `--set` applied
+    origin: Origin
+    functions: dict[tuple[object, Path], Function] = field(default_factory=dict)  # each is read once
+
+    def function(self, reference: Any, key: Key) -> Function:
+        """The user's function that `file.py:name`, or an object given through the API, stands for."""
+        folder = self.origin.folder(key)
+        reference = reference if callable(reference) else str(reference)
+        if (reference, folder) not in self.functions:
+            found = (
+                functions.from_object(reference) if callable(reference) else functions.from_file(reference, folder, key)
+            )
+            self.functions[reference, folder] = found
+        return self.functions[reference, folder]
+
+
+def read_config(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Sequence[str] = ()) -> Config:
+    """Read and validate a config. Each override is `dotted.key=YAML value`."""
+    path = None if isinstance(source, Mapping) else Path(source)
+    content = _content(path) if path else b""
+    parsed = document.parse(content, str(path))
+    values = dict(source) if isinstance(source, Mapping) else parsed.value
+    if not isinstance(values, dict):
+        raise InputError(f"{path}:1: expected a config, with the keys `data` and `architectures`.")
+    origin = Origin(path, parsed.lines, [_override(values, override) for override in overrides])
+    with origin.located():
+        settings = validate(values)
+        name = check_name(settings.name or (path.stem if path else "sweep"), ("name",))
+        space = read_space(settings.parameters)
+    if settings.data.path:
+        table = origin.folder(("data", "path")) / os.path.expanduser(settings.data.path)  # noqa: PTH111, it never raises
+        settings = settings.model_copy(update={"data": settings.data.model_copy(update={"path": table})})
+    as_written = path and not overrides and b"\0" not in content
+    text = content.decode("utf-8-sig") if as_written else _dump(values)
+    return Config(name, settings, space, text, origin)
+
+
+def plain(value: Any) -> Any:
+    """A config's values as JSON and YAML hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, str | int | float | None) else getattr(value, "__name__", str(value))
+
+
+def _dump(values: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(plain(values), sort_keys=False, allow_unicode=True)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(document.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read this config: {error.strerror}. `sweeplab init` writes one.") from None
+
+
+def _override(values: dict[str, Any], override: str) -> Key:
+    name, equals, text = override.partition("=")
+    *parents, last = key = tuple(name.strip().split("."))
+    if not equals or not all(key):
+        raise InputError(f"--set {override}: expected KEY=VALUE, such as parameters.epochs=[10,20].")
+    for parent in parents:
+        values[parent] = dict(values[parent]) if isinstance(values.get(parent), dict) else {}
+        values = values[parent]
+    # Each of these pairs is one choice, so setting one half withdraws the other.
+    rivals = {"path": "python", "python": "path", "folds": "validation", "validation": "folds"}
+    if parents == ["data"] and last in rivals:
+        values.pop(rivals[last], None)
+    values[last] = document.parse(text, f"--set {name}").value
+    return key

@@ -1,0 +1,195 @@
+"""From a point of the search space to a trial and its recipe."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from runner import metrics
+from runner.config import notation
+from runner.config.reader import Config
+from runner.config.space import DEFAULTS, ends
+from runner.dataset import Task
+from runner.errors import InputError, Key, unknown
+from runner.recipe import Call, Function, Recipe, Shape
+from runner.trial import Trial, Value
+
+BUILT_IN = ("outputs", "head", "steps")
+# The columns of results.csv that are not parameters.
+_RESERVED = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds", "input_shape")
+_LOSSES = {"linear": "mse", "sigmoid": "binary_crossentropy", "softmax": "sparse_categorical_crossentropy"}
+_HIGHER = re.compile(
+    "accuracy|auc|precision|recall|score|iou|similarity|correlation|sensitivity|specificity|^true", re.IGNORECASE
+)
+
+
+def parameters_used(config: Config) -> dict[str, list[str]]:
+    """For each architecture, the parameters that it may use. One that none uses is a typo."""
+    settings = config.settings
+    for name in config.space:
+        if name in (*BUILT_IN, *_RESERVED) or not name.isidentifier():
+            raise InputError(f"{name!r} cannot name a parameter. Choose another word.", ("parameters", name))
+    shared = [*DEFAULTS, *_mentioned(config, settings.callbacks, ("callbacks",))]
+    shared += _mentioned(config, settings.metrics, ("metrics",))
+    used = {}
+    for architecture, items in settings.architectures.items():
+        names = [*shared, *_mentioned(config, items, ("architectures", architecture))]
+        for name in names:  # it grows: a parameter's values may use others
+            values = ends(config.space.get(name, ()))
+            inner = {p for value in values if isinstance(value, str) for p in notation.placeholders(value)}
+            names += sorted(inner.difference(names))
+        used[architecture] = [name for name in config.space if name in names]
+    for name in config.space:
+        if not any(name in names for names in used.values()):
+            message = unknown("parameter", name, DEFAULTS)
+            raise InputError(f"{message} A name of your own must be used, as ${name}.", ("parameters", name))
+    return used
+
+
+def _mentioned(config: Config, items: Sequence[Any], key: Key) -> Iterator[str]:
+    for index, item in enumerate(items):
+        if function := _python(config, item, (*key, index)):
+            yield from config.space if "**" in function.arguments else function.arguments
+        elif isinstance(item, str):
+            for name in notation.placeholders(item):
+                if name not in config.space and name not in BUILT_IN:
+                    raise InputError(unknown("parameter", name, [*config.space, *BUILT_IN]), (*key, index))
+                yield name
+
+
+def _python(config: Config, item: Any, key: Key) -> Function | None:
+    """The function of an item `{python: ...}`, whose arguments are found by their names."""
+    if isinstance(item, Mapping):
+        if list(item) != ["python"]:
+            wrong = next((name for name in item if name != "python"), "")
+            raise InputError(f"{unknown('key', wrong, ['python'])} Write layers as calls: Dense(10, relu).", key)
+        return config.function(item["python"], key)
+    return config.function(item, key) if callable(item) else None
+
+
+def metric_name(call: Call) -> str:
+    """The column of an extra metric: its `name`, or else its class in snake case."""
+    name = call.name if isinstance(call.name, str) else call.name.name
+    return str(dict(call.kwargs).get("name") or re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower())
+
+
+def ranking_metric(config: Config, recipe: Recipe, task: Task, validated: bool) -> tuple[str, bool]:
+    """The column that ranks trials, and whether higher is better."""
+    higher = {name: name in metrics.HIGHER for name in metrics.names(task)}
+    for call in recipe.metrics:
+        if metric_name(call) in (*higher, "loss"):
+            raise InputError(f"{metric_name(call)!r} is logged already. Remove it, or give it a name=.", call.origin)
+        higher[metric_name(call)] = bool(_HIGHER.search(f"{call.name} {metric_name(call)}"))
+    prefix = "val_" if validated else ""
+    name = config.settings.metric or prefix + metrics.names(task)[0]
+    known = [prefix + base for base in higher]
+    if validated and name in higher:
+        raise InputError(f"{name!r} is measured on training rows. Did you mean 'val_{name}'?", ("metric",))
+    if name not in known:
+        raise InputError(unknown("metric", name, known), ("metric",))
+    return name, higher[name.removeprefix(prefix)]
+
+
+@dataclass
+class _Resolver:
+    config: Config
+    point: Mapping[str, Value]
+    built_in: Mapping[str, Value]
+    used: dict[str, Any] = field(default_factory=dict)
+    open: list[str] = field(default_factory=list)  # parameters being read, to catch a circle
+
+    def reader(self, key: Key) -> notation.Reader:
+        return notation.Reader(key, lambda name: self.parameter(name, key), lambda ref: self.config.function(ref, key))
+
+    def parameter(self, name: str, key: Key = ()) -> Any:
+        if name in self.built_in:
+            return self.built_in[name]
+        if name not in self.point:
+            raise InputError(unknown("parameter", name, [*self.config.space, *BUILT_IN]), key)
+        if name in self.open:
+            raise InputError(f"${name} is defined by itself.", key)
+        if name not in self.used:
+            value = self.point[name]
+            self.open.append(name)
+            read = isinstance(value, str) and notation.is_notation(value)
+            self.used[name] = self.reader(self.place(name)).value(str(value)) if read else value
+            self.open.pop()
+        return self.used[name]
+
+    def place(self, name: str) -> Key:
+        values = ends(self.config.space[name])
+        return ("parameters", name, values.index(self.point[name]) if self.point[name] in values else 0)
+
+    def one_call(self, name: str) -> Call:
+        calls = list(self.reader(self.place(name)).calls(self.parameter(name)))
+        if len(calls) != 1:
+            raise InputError(f"expected one {name}. Write a list as [a, b].", self.place(name))
+        return calls[0]
+
+    def calls(self, items: Sequence[Any], key: Key) -> Iterator[Call]:
+        for index, item in enumerate(items):
+            place = (*key, index)
+            if function := _python(self.config, item, place):
+                yield self.by_name(function, place, {})
+            else:
+                reader = self.reader(place)
+                yield from reader.calls(reader.value(item) if isinstance(item, str) else item)
+
+    def network(self, architecture: str) -> tuple[Call, ...] | Call:
+        key, items = ("architectures", architecture), self.config.settings.architectures[architecture]
+        if len(items) == 1 and (builder := _python(self.config, items[0], key)):
+            return self.by_name(builder, key, {"input_shape": Shape(), "outputs": self.built_in["outputs"]})
+        layers = tuple(islice(self.calls(items, key), notation.MAX_ITEMS + 1))
+        if not 1 <= len(layers) <= notation.MAX_ITEMS:
+            found = "more" if layers else "an empty list"
+            raise InputError(f"expected 1 to {notation.MAX_ITEMS:,} layers, such as [Dense(1)], got {found}.", key)
+        return layers
+
+    def by_name(self, function: Function, key: Key, leading: Mapping[str, Any]) -> Call:
+        """Call it with the parameters that it names. `leading` also fill its first arguments, however named."""
+        kwargs = {}
+        for position, (name, required) in enumerate(function.arguments.items()):
+            if name in leading:
+                kwargs[name] = leading[name]
+            elif name in self.point or name in self.built_in:
+                kwargs[name] = self.parameter(name, key)
+            elif name == "**":
+                kwargs |= {own: self.parameter(own) for own in self.point if own not in DEFAULTS}
+            elif required and position < len(leading) and [*leading][position] not in function.arguments:
+                kwargs[name] = [*leading.values()][position]
+            elif required:
+                raise InputError(f"{function} needs {name!r}. Add it under `parameters`, or give it a default.", key)
+        return Call(function, (), tuple(sorted(kwargs.items())), key)
+
+
+def resolve(config: Config, proposed: Trial, task: Task, rows: int) -> tuple[Trial, Recipe]:
+    """The trial without the parameters that it turns out not to use, and its recipe for `rows` training rows."""
+    settings = config.settings
+    point: dict[str, Any] = {**proposed.parameters, "loss": proposed.parameters["loss"] or _LOSSES[task.head]}
+    batch_size = None if point["batch_size"] == "full" else point["batch_size"]
+    steps = point["epochs"] * math.ceil(rows / (batch_size or rows))
+    resolver = _Resolver(config, point, {"outputs": task.outputs, "head": task.head, "steps": steps})
+    rate = resolver.parameter("learning_rate")
+    if not isinstance(rate, Call) and not (isinstance(rate, int | float) and rate > 0):
+        raise InputError(f"expected a number above 0 or a schedule, got {rate}.", resolver.place("learning_rate"))
+    ranked_by = (settings.metric or "").removeprefix("val_")
+    watches = (settings.keep == "best" or settings.patience) and ranked_by in metrics.BY_ROW[task.kind][1:]
+    recipe = Recipe(
+        network=resolver.network(proposed.architecture),
+        optimizer=resolver.one_call("optimizer"),
+        loss=resolver.one_call("loss"),
+        learning_rate=rate if isinstance(rate, Call) else float(rate),
+        epochs=point["epochs"],
+        batch_size=batch_size,
+        shuffle=point["shuffle"],
+        keep=settings.keep,
+        patience=settings.patience,
+        watch=ranked_by if watches else "",
+        callbacks=tuple(resolver.calls(settings.callbacks, ("callbacks",))),
+        metrics=tuple(resolver.calls(settings.metrics, ("metrics",))),
+        engine=settings.engine,
+    )
+    kept = {name: value for name, value in point.items() if name in DEFAULTS or name in resolver.used}
+    return Trial(proposed.architecture, kept), recipe

@@ -1,0 +1,75 @@
+"""A trial with every `$name` filled in: all that a worker needs in order to train it, as plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from runner.errors import Key
+from runner.trial import digest
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function or class of the user's. It travels as source or, where it has no file, as a pickle."""
+
+    name: str
+    file: str  # relative to `folder`
+    folder: str
+    sources: Mapping[str, str]  # that file and the local modules it imports, relative to `folder`
+    arguments: Mapping[str, bool]  # each named argument, and whether it is required; `**` if it takes any
+    pickled: bytes | None = None
+    nonce: str = ""  # makes a pickled function unlike every stored one
+
+    def __repr__(self) -> str:
+        """Its identity, without paths."""
+        return f"{self.name}#{digest(self.sources.get(self.file), sorted(self.sources.values()), self.nonce)}"
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.name}" if self.file else self.name
+
+
+@dataclass(frozen=True)
+class Call:
+    """`name(*args, **kwargs)`, where a name that is text is looked up in Keras."""
+
+    name: str | Function
+    args: tuple[Any, ...] = ()
+    kwargs: tuple[tuple[str, Any], ...] = ()  # sorted
+    origin: Key = field(default=(), compare=False, repr=False)  # where the config says it
+
+    def __str__(self) -> str:
+        def show(value: object) -> str:
+            return f"({', '.join(map(show, value))})" if isinstance(value, tuple) else str(value)
+
+        listed = [*map(show, self.args), *(f"{name}={show(value)}" for name, value in self.kwargs)]
+        return f"{self.name}({', '.join(listed)})"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Its `repr` covers all of the config that decides a result, and nothing else."""
+
+    network: tuple[Call, ...] | Call  # layers, or the call of a builder
+    optimizer: Call
+    loss: Call
+    learning_rate: float | Call
+    epochs: int
+    batch_size: int | None  # None: all rows
+    shuffle: bool
+    keep: Literal["last", "best"]
+    patience: int | None
+    watch: str  # the metric of `metrics.BY_ROW` that picks the best epoch; empty for the task's default
+    callbacks: tuple[Call, ...]
+    metrics: tuple[Call, ...]  # extra ones
+    engine: Literal["auto", "compiled", "fit"]
+
+    @property
+    def layers(self) -> list[str]:
+        return [str(self.network)] if isinstance(self.network, Call) else [str(call) for call in self.network]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a builder's `input_shape` argument gets. It stands in a Call until the fold is known."""
