@@ -1,0 +1,30 @@
+"""The `sweeplab` command. Each command imports what is heavy inside its function, so that the others start fast."""
+
+import sqlite3
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from runner.cli import init, run
+from runner.cli.terminal import clean
+from runner.errors import SweepError
+
+app = typer.Typer(
+    help="Sweep hyperparameters of Keras models, and keep track of every run.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("init")(init.init)
+app.command("run")(run.run)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. Typer itself answers Ctrl-C with code 130, and a closed pipe with silence."""
+    try:
+        app(arguments, prog_name="sweeplab")
+    except (SweepError, OSError, sqlite3.DatabaseError) as error:
+        print(f"error: {clean(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code if isinstance(error, SweepError) else 1)

@@ -1,0 +1,5 @@
+"""`sweeplab init`."""
+
+
+def init() -> None:
+    """Write a config."""

@@ -1,0 +1,5 @@
+"""`sweeplab run`."""
+
+
+def run() -> None:
+    """Run a sweep."""

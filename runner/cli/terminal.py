@@ -1,0 +1,60 @@
+"""Printing to the terminal, so that a user's text stays text."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from runner.ranking import Standing
+from runner.report import wording
+from runner.trial import Facts
+
+# Control characters but tab and newline, those that reorder text, and the halves of an undecodable name.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"failed": "red", "diverged": "yellow", "interrupted": "yellow", "pruned": "dim", "running": "cyan"}
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that reads no markup. It leaves the wrapping of lines to the terminal, and cuts no table in a pipe."""
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, width=width)
+
+
+def clean(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def status(word: str) -> Text:
+    """A run's status or a sweep's state, in its colour."""
+    return Text(word, _COLOURS.get(word, ""))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Iterable[int] = ()) -> Table:
+    """A table without rules. The columns numbered in `right` hold numbers; with blank headings it has no header."""
+    numeric = set(right)
+    made = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
+    for place, heading in enumerate(headings):
+        made.add_column(Text(clean(heading)), justify="right" if place in numeric else "left", overflow="fold")
+    for row in rows:
+        made.add_row(*(Text(clean(cell)) if isinstance(cell, str) else cell for cell in row))
+    return made
+
+
+def leaderboard(standings: Sequence[Standing], facts: Facts, varying: Sequence[str]) -> Table:
+    """A row a trial, in the order given."""
+    rows: list[list[str | Text]] = [
+        [
+            entry.trial,
+            *wording.settings(entry.parameters, varying),
+            wording.number(entry.score),
+            f"{entry.runs[0].size:,}",
+            str(len(entry.runs)),
+            status(entry.status),
+        ]
+        for entry in standings
+    ]
+    return table(["trial", *varying, facts.metric, "size", "runs", "status"], rows, range(1, len(varying) + 4))
