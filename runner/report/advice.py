@@ -72,7 +72,7 @@ def _training(leader: Entry) -> list[str]:
 def _smoothed(values: Array, width: int) -> Array:
     """Moving means along the epochs: (runs, epochs) to (runs, epochs - width + 1)."""
     sums = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
-    return (sums[:, width:] - sums[:, :-width]) / width
+    return np.asarray((sums[:, width:] - sums[:, :-width]) / width)
 
 
 def _divergence(found: Findings) -> list[str]:

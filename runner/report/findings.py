@@ -20,6 +20,8 @@ _FROM_PREDICTIONS = {*metrics.HIGHER, *(name for names in metrics.BY_ROW.values(
 
 # Why trials were not tested against each other.
 Doubt = Literal["no validation", "few rows", "one run", "no predictions"]
+# How the leader does against a baseline. `ahead` could be chance.
+Outcome = Literal["beaten", "ahead", "unbeaten"]
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,7 @@ class Baseline:
     score: float
     interval: tuple[float, float] | None
     test: float | None
-    # How the leader does against it, on the test rows if both were scored there. `ahead` could be chance.
-    outcome: Literal["beaten", "ahead", "unbeaten"]
+    outcome: Outcome  # on the test rows, if both were scored there
 
 
 @dataclass(frozen=True)
@@ -108,29 +109,26 @@ def examine(stores: Sequence[Store]) -> Findings:
         return found
     leading = _sample(found.leader, found)
     found = replace(found, doubt=_doubt(found, leading))
-    rivals = len(found.complete) - 1
-    tested = [_tested(entry, leading, rivals, found) if entry.standing.complete else entry for entry in entries]
-    return _with_baselines(replace(found, entries=tested), leading)
+    return _with_baselines(replace(found, entries=_tested(found, leading)), leading)
 
 
 def _ranked(stores: Sequence[Store], sweeps: Sequence[Facts]) -> tuple[list[Entry], list[str]]:
-    entries: dict[object, Entry] = {}
+    entries: list[Entry] = []
     architectures: dict[str, None] = {}
     for store, facts in zip(stores, sweeps, strict=True):
         runs, prefix = store.runs(), f"{facts.name}/" if len(stores) > 1 else ""
         architectures |= dict.fromkeys(prefix + run.architecture for run in runs)
-        earlier = {frozenset(run.digest for run in entry.standing.runs) for entry in entries.values()}
-        for standing in ranking.rank(runs, facts):
-            # The very same runs in two sweeps are one trial, which must not be its own rival.
-            if frozenset(run.digest for run in standing.runs) not in earlier:
-                entries[len(entries)] = Entry(store, facts, standing, prefix + standing.architecture)
+        # The very same runs in two sweeps are one trial, which must not be its own rival.
+        earlier = {frozenset(run.digest for run in entry.standing.runs) for entry in entries}
+        new = (each for each in ranking.rank(runs, facts) if frozenset(r.digest for r in each.runs) not in earlier)
+        entries += [Entry(store, facts, standing, prefix + standing.architecture) for standing in new]
 
     def order(entry: Entry) -> tuple[bool, float]:
         score = entry.standing.score
         return not entry.standing.complete, np.inf if score is None else statistics.lead(0, score, sweeps[0].higher)
 
-    present = {entry.architecture for entry in entries.values()}
-    return sorted(entries.values(), key=order), [name for name in architectures if name in present]
+    present = {entry.architecture for entry in entries}
+    return sorted(entries, key=order), [name for name in architectures if name in present]
 
 
 def _design(facts: Facts) -> Design:
@@ -151,12 +149,17 @@ def _doubt(found: Findings, leading: Sample) -> Doubt | None:
     return "no predictions" if found.design.folds == 1 and leading.pulls is None else None
 
 
-def _tested(entry: Entry, leading: Sample, rivals: int, found: Findings) -> Entry:
-    sample = _sample(entry, found)
-    # In a comparison of sweeps a rival may have one run, which says nothing of its seeds.
-    apart = len(sample.scores) > 1 and statistics.beats(leading, sample, found.design, rivals)
-    tied = not (found.doubt or apart or entry is found.leader)
-    return replace(entry, interval=statistics.interval(sample, found.design), tied=tied)
+def _tested(found: Findings, leading: Sample) -> list[Entry]:
+    intervals, gaps = [statistics.interval(leading, found.design)], []
+    for entry in found.complete[1:]:
+        sample = _sample(entry, found)  # a value a row, so one at a time
+        intervals.append(statistics.interval(sample, found.design))
+        gap = statistics.gap(leading, sample, found.design)
+        # In a comparison of sweeps a rival may have one run, which says nothing of its seeds.
+        gaps.append(gap if len(sample.scores) > 1 else replace(gap, parts=()))
+    tied = [False, *(not (found.doubt or apart) for apart in statistics.told_apart(gaps))]
+    tested = [replace(e, interval=i, tied=t) for e, i, t in zip(found.complete, intervals, tied, strict=True)]
+    return [*tested, *found.entries[len(tested) :]]
 
 
 def _held(found: Findings) -> Sequence[Held]:
@@ -215,29 +218,31 @@ def _on_test_rows(found: Findings, design: Design) -> tuple[Sample | None, Mappi
 
 
 def _with_baselines(found: Findings, leading: Sample) -> Findings:
-    data = found.facts.data
-    testing = replace(found.design, rows=data.test_rows if data else 0, folds=1)
+    data, design = found.facts.data, found.design
+    testing = replace(design, rows=data.test_rows if data else 0, folds=1)
     final, on_test = _on_test_rows(found, testing)
     constant = "the majority class" if data and data.classes else "the mean"
     names = {"constant": constant, "linear": "a linear model", "trees": "gradient-boosted trees"}
+    contenders = len(found.complete) if found.doubt else 1 + sum(entry.tied for entry in found.entries)
     baselines = []
-    for key, sample in _baseline_samples(_held(found), found.design, found).items():
-        if final and key in on_test:
-            ours, theirs = final, on_test[key]
-            sure = testing.rows >= FEWEST_ROWS and statistics.beats(ours, theirs, testing)
-        else:
-            ours, theirs = leading, sample
-            enough = found.doubt not in ("few rows", "no validation")
-            sure = enough and statistics.beats(ours, theirs, found.design, len(found.complete))
-        # A lead that the printed digits do not show is none.
-        shown = wording.number(ours.mean) != wording.number(theirs.mean)
-        ahead = shown and statistics.lead(ours.mean, theirs.mean, found.design.higher) > 0
-        test, interval = on_test[key].mean if key in on_test else None, statistics.interval(sample, found.design)
-        baselines.append(
-            Baseline(
-                names[key], sample.mean, interval, test, "unbeaten" if not ahead else "beaten" if sure else "ahead"
-            )
+    for key, sample in _baseline_samples(_held(found), design, found).items():
+        sure = found.doubt not in ("few rows", "no validation") and statistics.beats(
+            leading, sample, design, contenders
         )
-    if not final:
-        return replace(found, baselines=baselines)
-    return replace(found, baselines=baselines, test=final.mean, test_interval=statistics.interval(final, testing))
+        outcome, tested = _outcome(leading, sample, design, sure), on_test.get(key)
+        if final and tested:
+            if final.pulls is not None:
+                sure = testing.rows >= FEWEST_ROWS and statistics.beats(final, tested, testing)
+            outcome = _outcome(final, tested, testing, sure)
+        interval = statistics.interval(sample, design)
+        baselines.append(Baseline(names[key], sample.mean, interval, tested.mean if tested else None, outcome))
+    if final:
+        found = replace(found, test=final.mean, test_interval=statistics.interval(final, testing))
+    return replace(found, baselines=baselines)
+
+
+def _outcome(ours: Sample, theirs: Sample, design: Design, sure: bool) -> Outcome:
+    shown = wording.number(ours.mean) != wording.number(theirs.mean)  # a lead that no printed digit shows is none
+    if not shown or statistics.lead(ours.mean, theirs.mean, design.higher) < 0:
+        return "unbeaten"
+    return "beaten" if sure else "ahead"

@@ -1,7 +1,9 @@
 """How far a score can be trusted, and when two can be told apart. docs/report.md explains the method."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -40,6 +42,27 @@ class Sample:
     @property
     def mean(self) -> float:
         return float(self.scores.mean())
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, or a lead, with what is known of its noise."""
+
+    value: float
+    parts: Sequence[Part]
+    least_error: float
+
+    def margin(self, tail: float) -> float:
+        """How far chance moves the value one way, in all but a share `tail` of cases.
+
+        Each part has Student's critical value for its own degrees of freedom (Banerjee's rule). Pooling them,
+        as Welch's test does, names false winners when two or three seeds happen to agree.
+        """
+        spread = math.sqrt(sum(variance * _critical(freedom, tail) ** 2 for variance, freedom in self.parts))
+        return max(spread, self.least_error * _critical(max(freedom for _, freedom in self.parts), tail))
+
+    def is_positive(self, tail: float) -> bool:
+        return bool(self.parts) and self.value > self.margin(tail)
 
 
 def influence(metric: str, y: Array, predicted: Array) -> Array:
@@ -86,27 +109,41 @@ def interval(sample: Sample, design: Design) -> tuple[float, float] | None:
     parts = _repeats(sample.scores, design) + _rows(sample.pulls)
     if not parts:
         return None
-    margin = _margin(parts, ALPHA / 2, _least_error(sample, design))
+    margin = Estimate(sample.mean, parts, _least_error(sample, design)).margin(ALPHA / 2)
     low, high = (0, 1) if design.metric in _SHARES else _RANGES.get(design.metric, (-math.inf, math.inf))
     return max(low, sample.mean - margin), min(high, sample.mean + margin)
 
 
-def beats(leader: Sample, other: Sample, design: Design, rivals: int = 1) -> bool:
-    """Whether `leader`, which was picked as the best of `rivals + 1`, is better than `other` beyond chance.
-
-    Each comparison may err with chance ALPHA / (2 * rivals). Any of the `rivals + 1` could have led, so among
-    equally good models one beats all of the others with a chance of at most ALPHA.
-    """
+def gap(leader: Sample, other: Sample, design: Design) -> Estimate:
+    """The leader's lead, paired on rows, seeds and folds. It has no parts where its noise cannot be known."""
     if design.folds > 1:
         parts = _repeats(leader.scores - other.scores, design)
     elif leader.pulls is None or other.pulls is None or not (rows := _rows(leader.pulls - other.pulls)):
-        return False
+        parts = []
     elif leader.seeds == other.seeds:
         parts = rows + _repeats(leader.scores - other.scores, design)
     else:
         parts = rows + _repeats(leader.scores, design) + _repeats(other.scores, design)
-    margin = _margin(parts, ALPHA / 2 / max(rivals, 1), _least_error(leader, design))
-    return lead(leader.mean, other.mean, design.higher) > margin
+    return Estimate(lead(leader.mean, other.mean, design.higher), parts, _least_error(leader, design))
+
+
+def told_apart(gaps: Sequence[Estimate]) -> list[bool]:
+    """Which rivals the leader beats, allowing for their number and for its being picked as the best.
+
+    With m trials in question, any of m (m - 1) ordered pairs could have been the one compared, so they share
+    ALPHA. In question are the leader, the rival at hand and all that failed the test, until no more do.
+    """
+    failed = 0
+    while True:
+        apart = [each.is_positive(ALPHA / ((failed + 2) * (failed + 1))) for each in gaps]
+        if apart.count(False) <= failed:
+            return apart
+        failed = apart.count(False)
+
+
+def beats(leader: Sample, baseline: Sample, design: Design, contenders: int = 1) -> bool:
+    """Whether a model that was picked from `contenders` is better than a baseline by more than chance."""
+    return gap(leader, baseline, design).is_positive(ALPHA / 2 / contenders)
 
 
 def lead(score: float, other: float, higher: bool) -> float:
@@ -133,12 +170,6 @@ def _least_error(sample: Sample, design: Design) -> float:
     return 1.5 / design.rows if design.metric in _SHARES and design.rows else _FLOAT32 * abs(sample.mean)
 
 
-def _margin(parts: list[Part], tail: float, least_error: float) -> float:
-    """Student's critical value times the standard error, with Satterthwaite's degrees of freedom."""
-    variance = sum(part for part, _ in parts)
-    if not math.isfinite(variance):
-        return math.inf
-    if variance <= least_error**2:
-        return -float(stdtrit(max(freedom for _, freedom in parts), tail)) * least_error
-    freedom = 1 / sum((part / variance) ** 2 / freedom for part, freedom in parts)
-    return -float(stdtrit(freedom, tail)) * math.sqrt(variance)
+@lru_cache(maxsize=256)
+def _critical(freedom: int, tail: float) -> float:
+    return -float(stdtrit(freedom, tail))

@@ -33,7 +33,12 @@ def settings(parameters: Mapping[str, Value], names: Iterable[str]) -> list[str]
 
 
 def span(interval: tuple[float, float] | None) -> str:
-    return f"{number(interval[0])} to {number(interval[1])}" if interval else ""
+    """`0.918 to 1.185`: both ends to the decimal place of the larger."""
+    if not interval:
+        return ""
+    larger = number(max(map(abs, interval)))
+    places = len(larger.partition(".")[2])
+    return " to ".join(number(end) if "e" in larger or not end else f"{end:z,.{places}f}" for end in interval)
 
 
 def duration(seconds: float) -> str:
@@ -70,7 +75,7 @@ def metric_name(metric: str) -> str:
 
 
 def line(weights: Sequence[float], data: DataFacts | None, most: int = 12) -> str:
-    """A `Run.line` in the data's own units: `Income = 5.599 × Education − 39.45`. Empty for no line.
+    """A `Run.line` in the data's own units: the target, then each weight times its input, then b. Empty for no line.
 
     Weights after the first `most` are counted, not shown.
     """

@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from runner.data import Dataset
 
 MOST_INPUTS = {"linear": 1024, "trees": 256}
-MOST_VALUES = {"linear": 4_000_000, "trees": 2_500_000}  # rows x inputs x outputs of one fit
+MOST_VALUES = {"linear": 6_000_000, "trees": 4_000_000}  # rows x inputs x outputs of one fit
 FEWEST_ROWS = 2000  # a budget never cuts the rows below this
 MOST_TREES = 300
 MOST_POINTS = 1000
+_NAMES = {"linear": "the linear baseline", "trees": "the boosted trees"}
 
 Predictor = Callable[[Array], Array]
 
@@ -72,7 +73,7 @@ def _fit_within_budget(name: str, fold: Fold, notes: dict[str, str]) -> Predicto
         if len(kept) < total
     ]
     if cuts:
-        notes.setdefault(name, f"To save time, the {name} baseline saw {' and '.join(cuts)}: it could do better.")
+        notes.setdefault(name, f"To save time, {_NAMES[name]} saw only {' and '.join(cuts)}.")
     y = fold.train.y[rows]
     if not np.ptp(y, axis=0).any():
         return None
@@ -92,13 +93,16 @@ def _fit_within_budget(name: str, fold: Fold, notes: dict[str, str]) -> Predicto
 
 
 def _linear(task: Task, rows: int, inputs: int) -> Any:
-    """Least squares, with a cross-validated ridge where rows are scarce; or logistic regression."""
+    """Least squares or logistic regression, with a firmer penalty where rows are scarce."""
     from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    regression = Ridge(alpha=1e-6) if rows >= 10 * inputs else RidgeCV(np.logspace(-3, 4, 8))
-    return make_pipeline(StandardScaler(copy=False), LogisticRegression() if task.classes else regression)
+    if task.classes:
+        model = LogisticRegression(C=1 if rows >= 10 * inputs else min(1, 10 / inputs))
+    else:
+        model = Ridge(alpha=1e-6) if rows >= 10 * inputs else RidgeCV(np.logspace(-3, 4, 8))
+    return make_pipeline(StandardScaler(copy=False), model)
 
 
 def _trees(task: Task, rows: int, inputs: int) -> Any:

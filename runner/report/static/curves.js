@@ -35,7 +35,8 @@ function plotCurves(parent, trials, { title, note, axisTitle, solid, dashed }) {
   const [low, high] = extent(marks.flatMap((mark) => mark.data.map((point) => point.y)));
   const log = $("#log-values").checked && low > 0 && high > low;
   const y = { title: axisTitle, log, ...(log && { min: low / (high / low) ** 0.04, max: high * (high / low) ** 0.04 }) };
-  const x = { title: "epoch", log: $("#log-epochs").checked, bounds: "data" };
+  const max = extent(shown.map((trial) => trial.curves[solid].x.at(-1)))[1];
+  const x = $("#log-epochs").checked && max > 1 ? { title: "epoch", log: true, min: 1, max } : { title: "epoch", min: 0, max };
   return [plot(parent, { title, note, x, y, marks, texts })];
 }
 

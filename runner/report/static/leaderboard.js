@@ -9,17 +9,18 @@ const standingOf = (trial) => MARKS[trial.mark] ?? trial.status;
 
 // The bars share one scale, wide enough for the first ten trials unless those are far behind.
 const [barLow, barHigh] = (() => {
-  const near = (trial) => Math.abs(trial.score - complete[0].score) <= Math.abs(complete[0].score);
+  const near = (trial) => Math.abs(trial.score - complete[0].score) <= 2 * Math.abs(complete[0].score);
   return extent(complete.slice(0, 10).filter(near).flatMap((trial) => trial.interval ?? [trial.score]));
 })();
 
 function bar(trial) {
   const made = element("div", { className: `range ${colourClass(trial.architecture)}` });
   if (trial.status !== "done" || !(barHigh > barLow)) return made;
-  const share = (value) => (100 * (value - barLow)) / (barHigh - barLow);
-  const [from, to] = (trial.interval ?? [0, 0]).map((end) => Math.min(100, Math.max(0, share(end))));
+  const share = (value) => Math.min(100, Math.max(0, (100 * (value - barLow)) / (barHigh - barLow)));
+  const [from, to] = (trial.interval ?? [0, 0]).map(share);
   made.append(element("i", { style: `left: ${from}%; width: ${to - from}%` }));
-  if (trial.score >= barLow && trial.score <= barHigh) made.append(element("b", { style: `left: ${share(trial.score)}%` }));
+  const beyond = trial.score < barLow ? "below" : trial.score > barHigh ? "above" : "";
+  made.append(element("b", { className: beyond, style: `left: ${share(trial.score)}%` }));
   return made;
 }
 

@@ -1,0 +1,95 @@
+import csv
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from runner import report
+from runner.report import wording
+from runner.report.spreadsheet import cell
+
+
+def table(store):
+    with (store.folder / "results.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "＝1"])
+def test_a_formula_becomes_text(text):
+    assert cell(text) == f"'{text}"
+
+
+@pytest.mark.parametrize("text", ["-1.5", "+3", "-1e-07", "-.5", "温度", "a=b", ""])
+def test_numbers_and_plain_text_stay_as_they_are(text):
+    assert cell(text) == text
+
+
+def test_results_have_a_row_a_run_at_full_precision(made):
+    store = made.sweep(made.grid())
+
+    report.write(store)
+
+    rows = table(store)
+    assert ",".join(rows[0]) == (
+        "run,trial,status,architecture,learning_rate,epochs,seed,fold,"
+        "val_rmse,val_mae,val_r2,val_loss,best_epoch,seconds"
+    )
+    assert [float(row["val_rmse"] or 0) for row in rows] == [run.metrics.get("val_rmse", 0) for run in store.runs()]
+
+
+def test_results_guard_names_and_keep_a_parameter_apart_from_a_metric_of_its_name(made):
+    store = made.sweep([made.trial("=1+1", loss="mse", **{"@温度": -0.5})], metric="rmse", seeds=1)
+
+    report.write(store)
+
+    (row,) = table(store)
+    assert (row["architecture"], row["'@温度"], row["parameters.loss"], row["loss"]) == ("'=1+1", "-0.5", "mse", "1.0")
+
+
+def test_names_stay_text_in_markdown(made):
+    names = ["<script>alert(1)</script>", "a|b", "*温度* _x_ `y`", "[a](b) &amp; \\"]
+    store = made.sweep([made.trial(name, noise) for noise, name in enumerate(names, 1)])
+
+    report.write(store)
+
+    tokens = MarkdownIt().enable("table").parse((store.folder / "report.md").read_text(encoding="utf-8"))
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {"text"}
+    assert set(names) <= {child.content for child in inline}
+
+
+def test_markdown_has_the_verdict_the_advice_and_the_top_trials(made):
+    store = made.sweep(made.grid())
+
+    verdict = report.write(store)
+
+    text = (store.folder / "report.md").read_text(encoding="utf-8")
+    assert all(sentence in text for sentence in [*verdict.sentences, *verdict.advice])
+    assert "| 1 | mlp | 0.01 | 5000 |" in text and "first 10 of 18 trials" in text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(5.0, "5.000"), (0.0123456, "0.01235"), (999.96, "1000"), (68123.4, "68,123"), (-3e12, "-3.000e+12"), (None, "–")],
+)
+def test_numbers_have_sensible_digits(value, text):
+    assert wording.number(value) == text
+
+
+def test_a_line_is_written_with_the_names_of_its_inputs():
+    data = SimpleNamespace(inputs=["Education"], targets=["Income"])
+
+    assert wording.coefficients([5.6, -39.45], data) == "w = 5.600, b = -39.45: Income = 5.600 × Education − 39.45"
+    assert wording.line([-1, 2, 3, 4], None, most=2) == "y = −1.000 × x1 + 2.000 × x2 + (1 more term) + 4.000"
+
+
+def imported_by(modules):
+    code = f"import sys, {modules}; print(*sys.modules)"
+    return set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split())
+
+
+def test_the_report_imports_no_more_than_it_needs():
+    assert not imported_by("runner.report.wording, runner.report.spreadsheet") & {"numpy", "scipy", "jinja2"}
+    assert not imported_by("runner.report.pages") & {"scipy.stats", "sklearn", "pandas", "tensorflow"}

@@ -1,0 +1,184 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from runner import report
+from runner.errors import InputError
+from runner.report.findings import examine
+from runner.report.verdict import judge
+
+
+def said(store):
+    return " ".join(judge(examine([store])).sentences)
+
+
+def advised(store):
+    return judge(examine([store])).advice
+
+
+@pytest.fixture
+def far_apart(made):
+    return [made.trial("mlp", 1), made.trial("linear", 5, size=2)]
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(6, 1), (30, 1), (200, 1), (30, 5)])
+def test_sweeps_of_equal_trials_name_a_clear_winner_at_most_about_one_time_in_twenty(made, rows, folds):
+    headlines = []
+    for seed in range(100):
+        with made.sweep([made.trial("a"), made.trial("b")], rows=rows, folds=folds, seed=seed) as store:
+            headlines.append(judge(examine([store])).headline)
+
+    assert headlines.count("No clear winner") >= 93
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"folds": 5, "seeds": 1},
+        {"split": "ordered"},
+        {"metric": "val_r2"},
+        {"targets": ["y", "z"]},
+        {"classes": ["no", "yes"], "metric": "val_auc"},
+        {"classes": ["a", "b", "c"], "metric": "val_accuracy"},
+        {"metric": "val_loss", "folds": 3},
+    ],
+    ids=str,
+)
+def test_a_large_gap_makes_a_clear_winner(made, far_apart, options):
+    verdict = report.write(made.sweep(far_apart, **options))
+
+    assert verdict.sentences[0].startswith("The best trial is mlp,")
+    assert "95% interval" in verdict.sentences[0]
+    assert verdict.sentences[1].startswith("It is a clear winner")
+    assert len(verdict.sentences) <= 3
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"seeds": 1}, "set seeds to 3"),
+        ({"rows": 19}, "set data.folds"),
+        ({"rows": 3, "folds": 5}, "more data"),
+        ({"metric": "rmse"}, "set data.validation"),
+        ({"metric": "val_loss"}, "set data.folds"),
+        ({"stored": False, "split": "given"}, "covers the seeds but not"),
+        ({"tracked": True, "metric": "val_loss", "seeds": 1}, "several seeds"),
+    ],
+    ids=str,
+)
+def test_thin_evidence_names_a_leader_but_no_winner(made, far_apart, options, remedy):
+    first, second, *_ = report.write(made.sweep(far_apart, **options)).sentences
+
+    assert first.startswith("The best trial is mlp,")
+    assert second.startswith("There is no clear winner") and remedy in second
+
+
+def test_the_simplest_of_the_trials_that_cannot_be_told_apart_is_named(made):
+    trials = [made.trial("big", 1, size=900), made.trial("middle", 1.1, size=90), made.trial("small", 1.1, size=9)]
+
+    text = said(made.sweep([*trials, made.trial("tiny", 9, size=1)], rows=100))
+
+    assert "2 of the 3 other trials cannot be told apart from it, and the simplest of those is small" in text
+    assert "equal" not in text
+
+
+def test_an_erratic_trial_is_not_offered_as_the_simple_choice(made):
+    store = made.sweep([made.trial("big", 1, size=900), made.trial("erratic", 1, size=9)])
+    store.put_run(replace(store.run("t1-s0-f0"), metrics={"val_rmse": 500.0}))
+
+    assert "cannot be told apart" in said(store)
+    assert "simpl" not in said(store)
+
+
+def test_the_winning_score_is_called_optimistic_and_more_so_for_a_picked_epoch(made, far_apart):
+    assert "optimistic, because the same rows picked the trial." in said(made.sweep(far_apart))
+    assert "and also its best epoch" in said(made.sweep(far_apart, keep="best"))
+
+
+def test_a_baseline_that_no_network_beats_is_named(made, far_apart):
+    text = said(made.sweep(far_apart, baselines={"constant": 20, "trees": 0.5}))
+
+    assert "it beats the mean" in text and "no network beats gradient-boosted trees" in text
+
+
+def test_a_small_lead_over_a_baseline_is_not_called_a_win(made, far_apart):
+    assert "its lead over a linear model" in said(made.sweep(far_apart, rows=25, baselines={"linear": 1.2}))
+
+
+def test_baselines_are_compared_on_the_test_rows_where_there_are_some(made, far_apart):
+    store = made.sweep(far_apart, test=300, baselines={"constant": 20, "trees": 0.5})
+    found = examine([store])
+
+    last = judge(found).sentences[-1]
+
+    assert last.startswith(f"On 300 test rows its RMSE is {store.facts().best.test['test_rmse']:.3f}"[:-1])
+    assert f"it does not beat gradient-boosted trees ({found.evidence.test.scores['trees']['rmse']:.4f})" in last
+
+
+def test_an_interrupted_sweep_says_so_and_ranks_only_complete_trials(made, far_apart):
+    store = made.sweep(far_apart, state="interrupted", planned=12, best=None, stored=False)
+    store.forget("t0-s2-f0")
+
+    first, second, *_ = report.write(store).sentences
+
+    assert first == "The sweep was interrupted, with 5 of 12 runs recorded."
+    assert second.startswith("The only complete trial is linear")
+
+
+def test_a_sweep_without_a_finished_trial_has_no_winner(made):
+    assert "No run has been recorded" in said(made.sweep([]))
+    assert "6 runs: 3 diverged and 3 pruned" in said(made.sweep([made.trial(status=s) for s in ("diverged", "pruned")]))
+
+
+def test_a_settled_winner_inside_its_ranges_gets_no_advice(made):
+    assert advised(made.sweep([made.trial(noise=n, width=w) for n, w in [(2, 8), (1, 16), (2, 32)]])) == []
+
+
+def test_a_winner_at_the_edge_of_a_range_is_pointed_out(made):
+    store = made.sweep([made.trial(noise=n, width=w) for n, w in [(3, 8), (2, 16), (1, 32)]])
+
+    assert advised(store) == ["The best width, 32, is the highest that was tried: try a higher one."]
+
+
+def test_a_winner_that_was_still_improving_needs_more_epochs(made):
+    (advice,) = advised(made.sweep([made.trial(curve=1 + 4 * np.exp(-made.epochs / 60))]))
+
+    assert "still improving" in advice
+
+
+def test_a_winner_that_overfits_is_told_when_to_stop(made):
+    (advice,) = advised(made.sweep([made.trial(curve=1 + ((made.epochs - 30) / 50) ** 2)]))
+
+    assert "overfits after epoch 30" in advice and "about 30 epochs" in advice
+
+
+def test_diverging_rates_are_named_with_their_architecture(made):
+    assert advised(made.sweep(made.grid())) == ["Runs of linear diverge at learning_rate 0.1: try lower."]
+
+
+def test_sweeps_on_the_same_data_are_ranked_together(made, tmp_path):
+    stores = [made.sweep([made.trial("mlp", 5)], "old"), made.sweep([made.trial("mlp", 1)], "new", seeds=4)]
+
+    verdict = report.compare(stores, tmp_path / "both.html")
+
+    assert verdict.sentences[0].startswith("The best trial is new/mlp")
+    assert verdict.headline == "A clear winner"
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"fingerprint": "beef", "folds": 3}, "sizes of the folds"),
+        ({"fingerprint": "beef"}, "its values"),
+        ({"metric": "val_mae"}, "val_rmse and val_mae"),
+        ({"tracked": True}, "tracked"),
+    ],
+    ids=str,
+)
+def test_sweeps_with_other_data_or_metrics_are_not_compared(made, far_apart, tmp_path, options, named):
+    with pytest.raises(InputError, match=named):
+        report.compare([made.sweep(far_apart), made.sweep(far_apart, **options)], tmp_path / "both.html")
+
+    assert not (tmp_path / "both.html").exists()
