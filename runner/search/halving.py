@@ -1,0 +1,25 @@
+"""Successive halving: at a ninth and at a third of the epochs, only the best third of the trials goes on."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from runner.config.reader import Config
+from runner.config.space import ends
+
+_FACTOR = 3
+
+
+class Halving:
+    def __init__(self, config: Config, higher: bool) -> None:
+        longest = max(epochs for epochs in ends(config.space["epochs"]) if isinstance(epochs, int))
+        rungs = (longest // _FACTOR**2, longest // _FACTOR) if config.settings.prune else ()
+        self.rungs: tuple[int, ...] = tuple(rung for rung in rungs if rung)  # epoch counts
+        self._sign = -1 if higher else 1
+        self._seen: dict[int, list[float]] = defaultdict(list)
+
+    def survivors(self, rung: int, scores: Sequence[float | None]) -> list[bool]:
+        """Which trials of a batch go on: those in the best third of all seen at this rung. None never does."""
+        costs = [math.inf if score is None else self._sign * score for score in scores]
+        seen = self._seen[rung] = sorted(self._seen[rung] + costs)
+        return [cost < math.inf and cost <= seen[(len(seen) - 1) // _FACTOR] for cost in costs]
