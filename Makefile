@@ -1,0 +1,53 @@
+# Needs only Python 3.11 or later. Every target installs what it needs into .venv.
+PYTHON ?= python3
+CONFIG ?= configs/default.yaml
+BIN := .venv/bin
+PINS := pyproject.toml constraints.txt
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt --editable
+
+.PHONY: sweep test tensorboard tutorials bench format clean graphviz
+
+# make sweep CONFIG=my.yaml ARGS="--workers 1"
+sweep: .venv/installed graphviz
+	@$(BIN)/sweeplab run "$(CONFIG)" $(ARGS)
+
+test: .venv/installed-test graphviz
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+tensorboard: .venv/installed
+	$(BIN)/tensorboard --logdir logs $(ARGS)
+
+tutorials: .venv/installed graphviz
+	@for config in configs/tutorials/*.yaml; do $(BIN)/sweeplab run "$$config" $(ARGS) || exit; done
+
+# make bench ARGS=--short
+bench: .venv/installed-bench graphviz
+	@$(BIN)/python benchmarks/speed.py $(ARGS)
+
+format: .venv/installed-test
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# Caches and build products only: experiments/, logs/ and .venv stay.
+clean:
+	rm -rf build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	find benchmarks configs runner tests -name __pycache__ -prune -exec rm -r {} +
+
+# Without Graphviz a sweep still finishes, and says how to get its pictures.
+graphviz:
+	@command -v dot >/dev/null || sh .ci/install graphviz || true
+
+.venv/installed: $(PINS)
+	@echo "Installing sweeplab into .venv. The first time takes a few minutes."
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(INSTALL) .
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	@echo "Installing what 'make $*' needs."
+	@$(INSTALL) ".[$*]"
+	@touch $@
