@@ -1,1 +1,29 @@
-"""sweeplab: fast hyperparameter sweeps for Keras."""
+"""sweeplab: fast hyperparameter sweeps for Keras. Each name below is imported when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from runner.errors import InputError, SweepError
+
+__all__ = ["InputError", "Result", "SweepError", "Tracker", "load", "run"]
+
+_HOMES = {
+    "Result": "runner.tracking.result",
+    "Tracker": "runner.training.tracker",
+    "load": "runner.tracking.result",
+    "run": "runner.sweep.api",
+}
+
+if TYPE_CHECKING:
+    from runner.sweep.api import run
+    from runner.tracking.result import Result, load
+    from runner.training.tracker import Tracker
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'runner' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

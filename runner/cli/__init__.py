@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from runner.cli import init, run
+from runner.cli import data, diff, export, init, ls, predict, report, rm, run, show, view
 from runner.cli.terminal import clean
 from runner.errors import SweepError
 
@@ -17,8 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("init")(init.init)
-app.command("run")(run.run)
+_SWEEPING = (init.init, data.data, run.run, predict.predict, report.report)
+_TRACKING = (ls.ls, show.show, diff.diff, export.export, view.view, rm.rm)
+for _command in _SWEEPING + _TRACKING:
+    app.command()(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,9 +1,28 @@
-"""The options that several commands share."""
+"""The options and arguments that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from runner.tracking.sweeps import names, open_sweep
+
+
+def complete_sweep(ctx: typer.Context, incomplete: str) -> list[str]:
+    return [name for name in names(_out(ctx)) if name.startswith(incomplete)]
+
+
+def complete_run(ctx: typer.Context, incomplete: str) -> list[str]:
+    name, slash, piece = incomplete.partition("/")
+    if not slash or name not in names(_out(ctx)):
+        return complete_sweep(ctx, incomplete)
+    with open_sweep(name, _out(ctx)) as sweep:
+        return [f"{name}/{run.name}" for run in sweep.store.runs() if run.name.startswith(piece)]
+
+
+def _out(ctx: typer.Context) -> Path:
+    return Path(ctx.params.get("out") or ".")
+
 
 Out = Annotated[
     Path, typer.Option("--out", metavar="DIR", file_okay=False, help="The folder that holds experiments/ and logs/.")
@@ -12,4 +31,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config, as in parameters.epochs=50."),
+]
+Reference = Annotated[
+    str,
+    typer.Argument(
+        metavar="SWEEP[/RUN]",
+        autocompletion=complete_run,
+        help="A run, by any unambiguous piece of its name. A sweep alone stands for its best run.",
+    ),
 ]

@@ -1,5 +1,6 @@
 """Printing to the terminal, so that a user's text stays text."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,21 @@ def console(stderr: bool = False) -> Console:
 def clean(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def print_json(value: object) -> None:
+    """Dataclasses count as objects."""
+    print(json.dumps(value, indent=2, default=vars), flush=True)
+
+
+def say(text: str, style: str = "", stderr: bool = False) -> None:
+    console(stderr).print(Text(clean(text), style))
+
+
+def section(title: str, content: Table | Text | str) -> None:
+    """Print `content` under a heading."""
+    say(f"\n{title}", "bold underline")
+    console().print(clean(content) if isinstance(content, str) else content)
 
 
 def status(word: str) -> Text:

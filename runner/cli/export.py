@@ -1,0 +1,25 @@
+"""`sweeplab export`: every form of one run's model."""
+
+from pathlib import Path
+
+from runner.cli.options import Json, Out, Reference
+from runner.cli.terminal import print_json, say
+from runner.tracking.sweeps import open_run
+
+
+def export(reference: Reference, out: Out = Path(), as_json: Json = False) -> None:
+    """Write all that best/ has into the folder of any run.
+
+    Example: sweeplab export default/linear-lr0.01-e500-s0
+    """
+    from runner.tracking.prediction import require_model
+
+    with open_run(reference, out) as (sweep, run):
+        require_model(run)
+        from runner.export.bundle import export_run
+
+        paths = [str(path) for path in export_run(sweep.store, run)]
+    if as_json:
+        print_json(paths)
+    else:
+        say("\n".join(paths))

@@ -1,0 +1,39 @@
+"""`sweeplab report`: write a report again, or compare sweeps."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from runner.cli.options import Json, Out, complete_sweep
+from runner.cli.terminal import print_json, say
+from runner.report import compare
+from runner.tracking.sweeps import open_sweep
+
+
+def report(
+    sweeps: Annotated[list[str], typer.Argument(metavar="SWEEP...", autocompletion=complete_sweep)],
+    out: Out = Path(),
+    as_json: Json = False,
+) -> None:
+    """Write a sweep's report again, or one that compares sweeps.
+
+    Example: sweeplab report default
+    """
+    from runner.tracking.reports import rebuild
+
+    names = list(dict.fromkeys(sweeps))
+    with ExitStack() as stack:
+        opened = [stack.enter_context(open_sweep(name, out)) for name in names]
+        if len(opened) == 1:
+            path, verdict = rebuild(opened[0])
+        else:
+            stem = "-vs-".join(names).encode()[:240].decode(errors="ignore")  # the longest name of a file
+            path = out / "experiments" / f"{stem}.html"
+            verdict = compare([sweep.store for sweep in opened], path)
+    if as_json:
+        print_json({"path": str(path), **vars(verdict)})
+        return
+    say(verdict.headline, "bold")
+    say("\n".join([*verdict.sentences, *(f"- {advice}" for advice in verdict.advice), "", str(path)]))

@@ -1,0 +1,71 @@
+"""`sweeplab show`: all that is recorded of one run."""
+
+import math
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from runner.cli import terminal
+from runner.cli.options import Json, Out, Reference
+from runner.cli.plot import plot
+from runner.report import wording
+from runner.tracking.sweeps import open_run
+from runner.trial import Provenance, Run
+
+
+def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None:
+    """Show a run's parameters, metrics, curve, model, files and origin.
+
+    Example: sweeplab show default/best
+    """
+    with open_run(reference, out) as (sweep, run):
+        model, origin = sweep.store.model(run.model), sweep.store.provenance(run.provenance)
+        history = {name: values.tolist() for name, values in sweep.store.arrays(run.name, "history").items()}
+    best = sweep.facts.best
+    metrics = {**run.metrics, **(best.test if best and best.run == run.name else {})}
+    files = [str(sweep.folders.run(run.name) / name) for name in run.files]
+    if as_json:
+        curves = {name: [v if math.isfinite(v) else None for v in values] for name, values in history.items()}
+        record = {"metrics": metrics, "files": files, "model": model, "provenance": origin, "history": curves}
+        terminal.print_json({"sweep": sweep.folders.name, **vars(run), **record})
+        return
+    terminal.say(f"{sweep.folders.name}/{run.name}", "bold")
+    terminal.console().print(terminal.status(run.status) + _course(run))
+    if run.reason:
+        terminal.section("Reason", run.reason)
+    settings = {name: wording.setting(value) for name, value in run.parameters.items()}
+    _pairs("Parameters", {"architecture": run.architecture, **settings})
+    _pairs("Metrics", {name: wording.number(value) for name, value in metrics.items()})
+    if run.line:
+        terminal.section("Line", wording.coefficients(run.line, sweep.facts.data))
+    if losses := {name: history[name] for name in ("loss", "val_loss") if name in history}:
+        terminal.section("Loss", plot(losses, max(20, min(64, shutil.get_terminal_size().columns - 14))))
+    if model:
+        terminal.section("Model", "\n".join([model.summary.rstrip(), f"Engine: {model.engine}", *model.notes]))
+    if files:
+        terminal.section("Files", "\n".join(files))
+    if origin:
+        _pairs("Origin", _origin(origin))
+
+
+def _course(run: Run) -> str:
+    fold = "trained on all but the test rows" if run.fold < 0 else f"fold {run.fold}"
+    best = f" (best: {run.best_epoch:,})" if run.best_epoch else ""
+    return f", seed {run.seed}, {fold}, {wording.count(run.epochs, 'epoch')}{best} in {wording.duration(run.seconds)}"
+
+
+def _origin(origin: Provenance) -> dict[str, str]:
+    known = {
+        "command": origin.command,
+        "data": origin.data,
+        "sources": ", ".join(origin.sources),
+        "commit": origin.commit and origin.commit + " with uncommitted changes" * origin.dirty,
+        "versions": ", ".join(f"{name} {version}" for name, version in origin.versions.items()),
+        "hardware": origin.hardware,
+    }
+    return {name: text for name, text in known.items() if text}
+
+
+def _pairs(title: str, values: Mapping[str, str]) -> None:
+    if values:
+        terminal.section(title, terminal.table(["", ""], list(values.items())))

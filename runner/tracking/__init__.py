@@ -1,0 +1,1 @@
+"""What was tried: finding, listing, comparing, using and removing stored runs."""

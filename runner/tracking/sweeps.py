@@ -1,0 +1,136 @@
+"""Finding sweeps in a folder, and runs in a sweep."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner import ranking
+from runner.errors import InputError, unknown
+from runner.store.database import Store
+from runner.store.folders import Folders
+from runner.store.tracked import settle
+from runner.trial import Facts, Run
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """An open sweep. `facts.state` is `interrupted` if the process that ran it was killed."""
+
+    folders: Folders
+    store: Store
+    facts: Facts
+
+    def best(self) -> Run:
+        """The run in best/ or, of a tracked sweep, the first run of the leading trial."""
+        if self.facts.best and (run := self.store.run(self.facts.best.run)):
+            return run
+        standings = ranking.rank(self.store.runs(), self.facts)
+        if self.facts.state == "tracked" and standings and standings[0].complete:
+            return standings[0].runs[0]
+        name, yet = self.folders.name, " yet" if self.facts.state == "running" else ""
+        raise InputError(f"the sweep {name!r} has no winner{yet}. Name a run: `sweeplab ls {name} --runs` lists them.")
+
+    def find(self, piece: str | None) -> Run:
+        """The run that a name or an unambiguous piece of one stands for. The current config's runs are tried first.
+
+        A trial's name stands for its first run, and no name for the best run.
+        """
+        if not piece or piece == "best":
+            return self.best()
+        if run := self.store.run(piece):
+            return run
+        for earlier in (False, True):
+            if found := _matching(self.store.runs(earlier), piece):
+                break
+        if len(found) == 1:
+            return found[0]
+        if not found:
+            raise InputError(f"{self.folders.name}: {unknown('run', piece, (r.name for r in self.store.runs(True)))}")
+        listed = ", ".join(run.name for run in found[:6]) + (", ..." if found[6:] else ".")
+        raise InputError(f"{piece!r} could be any of {len(found):,} runs. Give more of the name: {listed}")
+
+
+def _matching(runs: list[Run], piece: str) -> list[Run]:
+    firsts = {run.trial: run for run in reversed(runs)}
+    if piece in firsts:
+        return [firsts[piece]]
+    return [run for run in runs if piece in run.name] or [run for trial, run in firsts.items() if piece in trial]
+
+
+def names(out: Path) -> list[str]:
+    return sorted(path.parent.name for path in (out / "experiments").glob("*/sweep.db"))
+
+
+@contextmanager
+def open_sweep(name: str, out: Path) -> Iterator[Sweep]:
+    known = names(out)
+    if not known:
+        raise InputError(f"there is no sweep in {out / 'experiments'}. Run one, or give the folder with --out.")
+    if name not in known:
+        raise InputError(unknown("sweep", name, known))
+    folders = Folders(out, name)
+    try:
+        store = Store(folders.results)
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{folders.results / 'sweep.db'} cannot be read: {error}.") from None
+    with store:
+        facts = store.facts()
+        if facts.state == "tracked":
+            settle(store, folders)
+        elif facts.state == "running" and not folders.holder():
+            facts = replace(facts, state="interrupted")
+        yield Sweep(folders, store, facts)
+
+
+@contextmanager
+def open_run(reference: str, out: Path) -> Iterator[tuple[Sweep, Run]]:
+    """Open `SWEEP/RUN`, or the best run of `SWEEP`."""
+    name, _, piece = reference.partition("/")
+    with open_sweep(name, out) as sweep:
+        yield sweep, sweep.find(piece)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A sweep in one line. The state of one that cannot be opened is `unreadable`, and `problem` says why."""
+
+    name: str
+    state: str
+    runs: int = 0
+    planned: int = 0
+    metric: str = ""
+    score: float | None = None
+    best: str = ""  # the leading trial
+    updated: float = 0.0
+    problem: str = ""
+
+    @property
+    def progress(self) -> str:
+        unfinished = self.state != "finished" and self.runs < self.planned
+        return f"{self.runs:,} of {self.planned:,}" if unfinished else f"{self.runs:,}"
+
+
+def overview(name: str, out: Path) -> Overview:
+    try:
+        with open_sweep(name, out) as sweep:
+            facts, runs = sweep.facts, sweep.store.runs()
+    except (InputError, sqlite3.DatabaseError) as error:
+        return Overview(name, "unreadable", problem=str(error))
+    state = "running" if any(run.status == "running" for run in runs) else facts.state
+    leaders = [(entry.score, entry.trial) for entry in ranking.rank(runs, facts)[:1] if entry.complete]
+    score, best = leaders[0] if leaders else (None, "")
+    return Overview(name, state, len(runs), facts.planned, facts.metric, score, best, facts.updated)
+
+
+def overviews(out: Path) -> list[Overview]:
+    """Every sweep, the latest first."""
+    return sorted((overview(name, out) for name in names(out)), key=lambda each: -each.updated)
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
