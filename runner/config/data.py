@@ -1,15 +1,24 @@
 """The `data:` section of a config."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from runner.errors import InputError
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_flag_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        """pydantic would read `patience: true` as 1."""
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and {int, float} & {annotation, *get_args(annotation)}:
+            raise ValueError("expected a number")
+        return value
 
 
 def listed(value: object) -> object:
@@ -64,6 +73,8 @@ class DataSettings(Section):
     def _shares_leave_training_rows(self) -> Self:
         if self.path and self.python:
             raise InputError("give `path` or `python`, not both.", ("data", "python"))
+        if "\0" in str(self.path):
+            raise InputError(f"expected the name of a file, got {str(self.path)!r}.", ("data", "path"))
         if self.folds and "validation" in self.model_fields_set:
             raise InputError("`folds` takes the place of `validation`. Remove one.", ("data", "validation"))
         if self.test + (0 if self.folds else self.validation) >= 1:

@@ -15,7 +15,7 @@ MAX_DEPTH = 20
 
 # YAML 1.2's plain scalars. PyYAML's own are 1.1's, where 1e-3 is text, `no` is false and 010 is eight.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30}(_\d{3})*)", re.ASCII)
+_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30}(_\d{3}){0,10})", re.ASCII)
 _FLOAT = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)", re.ASCII)
 
 
@@ -83,6 +83,9 @@ def dotted(key: Key) -> str:
 def _syntax_message(error: yaml.MarkedYAMLError, source: str) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     message = f"{source}:{line}: not valid YAML: {error.problem}."
+    for mark in filter(None, (error.context_mark, error.problem_mark)):
+        if "\xa0" in (mark.get_snippet(max_length=1000) or ""):
+            return f"{source}:{mark.line + 1}: there is a non-breaking space on this line. Type a plain one."
     if "'\\t'" in message:
         return f"{message} Indent with spaces, not tabs."
     if error.context_mark and "flow sequence" in str(error.context):

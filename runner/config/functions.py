@@ -15,7 +15,7 @@ from runner.recipe import Function
 def from_file(reference: str, folder: Path, key: Key) -> Function:
     """Find `file.py:name`, relative to `folder`."""
     file, _, name = reference.rpartition(":")
-    if not file.endswith(".py"):
+    if not file.endswith(".py") or not file.isprintable():
         raise InputError(f"expected file.py:function, got {reference!r}.", key)
     path = (folder / file).resolve()
     sources: dict[str, str] = {}

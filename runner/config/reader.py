@@ -11,7 +11,7 @@ import yaml
 
 from runner.config import document, functions
 from runner.config.schema import Settings, validate
-from runner.config.space import Domain, read_space
+from runner.config.space import Domain, native, read_space
 from runner.errors import InputError, Key
 from runner.recipe import Function
 from runner.trial import check_name
@@ -30,7 +30,9 @@ class Origin:
         return Path.cwd() if self.path is None or self._is_overridden(key) else self.path.absolute().parent
 
     def _is_overridden(self, key: Key) -> bool:
-        return any(key[: len(prefix)] == prefix for prefix in self.overridden)
+        """Whether `--set` gave this key, a section around it, or a section that the file lacks."""
+        made = key not in self.lines and any(prefix[: len(key)] == key for prefix in self.overridden)
+        return made or any(key[: len(prefix)] == prefix for prefix in self.overridden)
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -92,9 +94,9 @@ def plain(value: Any) -> Any:
     """A config's values as JSON and YAML hold them."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
+    value = native(value)
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
-    value = value.item() if hasattr(value, "item") else value
     return value if isinstance(value, str | int | float | None) else getattr(value, "__name__", str(value))
 
 
@@ -113,7 +115,7 @@ def _content(path: Path) -> bytes:
 def _override(values: dict[str, Any], override: str) -> Key:
     name, equals, text = override.partition("=")
     *parents, last = key = tuple(name.strip().split("."))
-    if not equals or not all(key):
+    if not equals or not all(key) or not name.isprintable():
         raise InputError(f"--set {override}: expected KEY=VALUE, such as parameters.epochs=[10,20].")
     for parent in parents:
         values[parent] = dict(values[parent]) if isinstance(values.get(parent), dict) else {}
@@ -123,4 +125,4 @@ def _override(values: dict[str, Any], override: str) -> Key:
     if parents == ["data"] and last in rivals:
         values.pop(rivals[last], None)
     values[last] = document.parse(text, f"--set {name}").value
-    return key
+    return key[:2] if key[0] == "architectures" else key  # `.python` stands for the whole architecture

@@ -10,6 +10,7 @@ from typing import Any
 from runner import metrics
 from runner.config import notation
 from runner.config.reader import Config
+from runner.config.schema import Settings
 from runner.config.space import DEFAULTS, ends
 from runner.dataset import Task
 from runner.errors import InputError, Key, unknown
@@ -19,6 +20,7 @@ from runner.trial import Trial, Value
 BUILT_IN = ("outputs", "head", "steps")
 # The columns of results.csv that are not parameters.
 _RESERVED = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds", "input_shape")
+_METRICS = metrics.HIGHER.union(*metrics.BY_ROW.values())
 _LOSSES = {"linear": "mse", "sigmoid": "binary_crossentropy", "softmax": "sparse_categorical_crossentropy"}
 _HIGHER = re.compile(
     "accuracy|auc|precision|recall|score|iou|similarity|correlation|sensitivity|specificity|^true", re.IGNORECASE
@@ -29,7 +31,7 @@ def parameters_used(config: Config) -> dict[str, list[str]]:
     """For each architecture, the parameters that it may use. One that none uses is a typo."""
     settings = config.settings
     for name in config.space:
-        if name in (*BUILT_IN, *_RESERVED) or not name.isidentifier():
+        if name in (*BUILT_IN, *_RESERVED) or name.removeprefix("val_") in _METRICS or not name.isidentifier():
             raise InputError(f"{name!r} cannot name a parameter. Choose another word.", ("parameters", name))
     shared = [*DEFAULTS, *_mentioned(config, settings.callbacks, ("callbacks",))]
     shared += _mentioned(config, settings.metrics, ("metrics",))
@@ -44,6 +46,8 @@ def parameters_used(config: Config) -> dict[str, list[str]]:
     for name in config.space:
         if not any(name in names for names in used.values()):
             message = unknown("parameter", name, DEFAULTS)
+            if name in Settings.model_fields:
+                message = f"unknown parameter {name!r} here. Did you mean to put it at the top?"
             raise InputError(f"{message} A name of your own must be used, as ${name}.", ("parameters", name))
     return used
 

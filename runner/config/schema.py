@@ -1,7 +1,7 @@
 """The keys of a config, each with its rule and its line of the reference."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
@@ -108,7 +108,7 @@ def _unknown_key(key: Key) -> str:
     for part in key[:-1]:
         annotation = section.model_fields[str(part)].annotation
         section = next(t for t in (annotation, *get_args(annotation)) if isinstance(t, type))
-    homes = {
+    homes: dict[str, Container[str]] = {
         "under `parameters`": DEFAULTS,
         "under `data`": DataSettings.model_fields,
         "at the top": Settings.model_fields,

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from runner.config.notation import is_notation
 from runner.errors import InputError, Key, unknown
 from runner.trial import Value
 
 MAX_EPOCHS = 1_000_000
+MAX_END = 1e15  # samplers work in float64, which holds every whole number up to here
 # The default loss follows from the task.
 DEFAULTS: dict[str, Value] = {
     "learning_rate": 0.001,
@@ -45,6 +46,11 @@ def ends(domain: Domain) -> tuple[Value, ...]:
     return (domain.low, domain.high) if isinstance(domain, Range) else domain
 
 
+def native(value: Any) -> Any:
+    """NumPy's scalars and arrays, which may come through the API, as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _domain(name: str, given: Any) -> Domain:
     key: Key = ("parameters", name)
     if isinstance(given, dict):
@@ -56,6 +62,7 @@ def _domain(name: str, given: Any) -> Domain:
             raise InputError("expected {value: ...}, {values: [...]} or {min: ..., max: ...}.", key)
         given = given["values"] if "values" in given else [given["value"]]
     values: dict[str, Value] = {}
+    given = native(given)
     for index, item in enumerate(given if isinstance(given, list | tuple | range) else [given]):
         value = _checked(name, item, (*key, index))
         if repr(value) in values:
@@ -69,8 +76,10 @@ def _domain(name: str, given: Any) -> Domain:
 def _range(name: str, given: Mapping[str, Any]) -> Range:
     key = ("parameters", name)
     low, high = (_checked(name, given[end], (*key, end)) for end in ("min", "max"))
-    if not isinstance(low, int | float) or not isinstance(high, int | float) or low >= high:
+    if not _is_number(low) or not _is_number(high) or low >= high:
         raise InputError(f"expected numbers with min below max, got {low!r} and {high!r}.", key)
+    if max(-low, high) > MAX_END:
+        raise InputError(f"the ends of a range lie within {MAX_END:g} of zero.", key)
     whole = isinstance(low, int) and isinstance(high, int)
     distribution = given.get("distribution", "int_uniform" if whole else "uniform")
     if distribution not in _DISTRIBUTIONS:
@@ -80,17 +89,31 @@ def _range(name: str, given: Mapping[str, Any]) -> Range:
     if distribution == "log_uniform_values" and low <= 0:
         raise InputError("log_uniform_values needs a min above 0.", key)
     integer = whole and (distribution != "uniform" or name in DEFAULTS)
-    return Range(low, high, distribution == "log_uniform_values", integer)
+    kind = int if integer else float
+    return Range(kind(low), kind(high), distribution == "log_uniform_values", integer)
+
+
+def _is_number(value: object) -> TypeGuard[int | float]:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _as_notation(value: Any) -> str:
+    """A list that is one value, such as a kernel size or some layers."""
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(_as_notation, value))}{',' * (len(value) == 1)})"
+    return value if isinstance(value, str) and is_notation(value) else repr(native(value))
 
 
 def _checked(name: str, value: Any, key: Key) -> Value:
     """One value, in the type that its parameter has."""
-    value = value.item() if hasattr(value, "item") else value  # NumPy's scalars, through the API
+    value = native(value)
     if isinstance(value, list | tuple) and name not in DEFAULTS:
-        return repr(tuple(value))  # such as a kernel size; read back as notation
-    number = type(value) in (int, float) and math.isfinite(value)
+        return _as_notation(value)
+    number = _is_number(value)
     count = int(value) if number and value == int(value) and value >= 1 else None
     text = value if isinstance(value, str) and value.strip() else None
+    listing = text is not None and "," in text.partition("(")[0]
+    text = None if listing else text
     flag = {"true": True, "yes": True, "false": False, "no": False}.get(str(value).lower())
     rules: dict[str, tuple[Value, str]] = {
         "learning_rate": (
@@ -107,6 +130,6 @@ def _checked(name: str, value: Any, key: Key) -> Value:
         return value  # type: ignore[no-any-return]
     checked, expected = rules.get(name, (None, "a finite number, a word or a call"))
     if checked is None:
-        hint = " Write a list as [a, b]." if text and "," in text else ""
+        hint = " Write a list as [a, b]." if listing else ""
         raise InputError(f"expected {expected}, got {value!r}.{hint}", key)
     return checked
