@@ -3,6 +3,8 @@
 import sqlite3
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
@@ -27,6 +29,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Typer itself answers Ctrl-C with code 130, and a closed pipe with silence."""
     try:
         app(arguments, prog_name="sweeplab")
-    except (SweepError, OSError, sqlite3.DatabaseError) as error:
-        print(f"error: {clean(str(error))}", file=sys.stderr)
-        sys.exit(error.exit_code if isinstance(error, SweepError) else 1)
+    except SweepError as error:
+        _stop(str(error), error.exit_code)
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # if that is what failed, it would fail once more as Python ends
+        _stop(": ".join(str(part) for part in (error.filename, error.strerror or error) if part), 1)
+    except sqlite3.DatabaseError as error:
+        _stop(f"sweep.db: {error}", 1)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    print(f"error: {clean(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -12,10 +12,7 @@ def export(reference: Reference, out: Out = Path(), as_json: Json = False) -> No
 
     Example: sweeplab export default/linear-lr0.01-e500-s0
     """
-    from runner.tracking.prediction import require_model
-
     with open_run(reference, out) as (sweep, run):
-        require_model(run)
         from runner.export.bundle import export_run
 
         paths = [str(path) for path in export_run(sweep.store, run)]

@@ -38,7 +38,7 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
     _pairs("Metrics", {name: wording.number(value) for name, value in metrics.items()})
     if run.line:
         terminal.section("Line", wording.coefficients(run.line, sweep.facts.data))
-    if losses := {name: history[name] for name in ("loss", "val_loss") if name in history}:
+    if losses := {name: history[name] for name in sorted(history.keys() & {"loss", "val_loss"})}:
         terminal.section("Loss", plot(losses, max(20, min(64, shutil.get_terminal_size().columns - 14))))
     if model:
         terminal.section("Model", "\n".join([model.summary.rstrip(), f"Engine: {model.engine}", *model.notes]))

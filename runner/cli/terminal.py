@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -12,6 +12,8 @@ from rich.text import Text
 from runner.ranking import Standing
 from runner.report import wording
 from runner.trial import Facts
+
+Columns = Mapping[str, Sequence[str]]
 
 # Control characters but tab and newline, those that reorder text, and the halves of an undecodable name.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -60,17 +62,22 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], right: 
     return made
 
 
-def leaderboard(standings: Sequence[Standing], facts: Facts, varying: Sequence[str]) -> Table:
-    """A row a trial, in the order given."""
+def leaderboard(
+    standings: Sequence[Standing], facts: Facts, varying: Sequence[str], more: Columns | None = None
+) -> Table:
+    """A row a trial, in the order given. `more` has further columns of numbers."""
+    more = more or {}
     rows: list[list[str | Text]] = [
         [
             entry.trial,
             *wording.settings(entry.parameters, varying),
             wording.number(entry.score),
+            *(column[place] for column in more.values()),
             f"{entry.runs[0].size:,}",
             str(len(entry.runs)),
             status(entry.status),
         ]
-        for entry in standings
+        for place, entry in enumerate(standings)
     ]
-    return table(["trial", *varying, facts.metric, "size", "runs", "status"], rows, range(1, len(varying) + 4))
+    headings = ["trial", *varying, facts.metric, *more, "size", "runs", "status"]
+    return table(headings, rows, range(1, len(headings) - 1))

@@ -1,6 +1,7 @@
 """A stored run's predictions for a raw table."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,13 @@ from runner.errors import InputError
 from runner.store.database import Store
 from runner.trial import Run
 
-Rows = Path | str | pd.DataFrame | Array
+Rows: TypeAlias = Path | str | pd.DataFrame | Array
 
 
 def predictions(
     store: Store, run: Run, table: Rows, *, encoding: str | None = None, sheet: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """A row for each row of `table`, and notes on values unlike those of training."""
-    require_model(run)
     inputs = store.inputs(run)
     if inputs is None:
         raise InputError(
@@ -32,7 +32,7 @@ def predictions(
     from runner.export.loading import predict  # after the table is read, so that a mistake in it is told at once
 
     targets, classes = inputs["targets"], inputs["classes"]
-    predicted = predict(store, run, x) if len(x) else np.empty((0, len(classes or targets)))
+    predicted = predict(store, run, x)
     index = table.index if isinstance(table, pd.DataFrame) else None
     if not classes:
         columns = [f"prediction_{target}" for target in targets] if targets[1:] else ["prediction"]
@@ -42,18 +42,12 @@ def predictions(
     return frame, notes
 
 
-def require_model(run: Run) -> None:
-    if run.status != "done":
-        why = run.reason.partition("\n")[0]
-        raise InputError(f"{run.name} has no model, since its status is {run.status}{f' ({why})' if why else ''}.")
-
-
 def _labels(classes: list[str]) -> Array:
     """The classes as the target had them: whole numbers, booleans or text."""
     if all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in classes):
         return np.array([int(name) for name in classes])
-    if set(classes) == {"False", "True"}:
-        return np.array([name == "True" for name in classes])
+    if set(classes) == {"false", "true"}:
+        return np.array([name == "true" for name in classes])
     return np.array(classes, dtype=object)
 
 

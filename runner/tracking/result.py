@@ -15,7 +15,7 @@ import pandas as pd
 from runner import ranking
 from runner.report import wording
 from runner.tracking import rows
-from runner.tracking.prediction import Rows, predictions, require_model
+from runner.tracking.prediction import Rows, predictions
 from runner.tracking.sweeps import Sweep, open_sweep
 from runner.trial import Run
 
@@ -43,7 +43,7 @@ class Page(PosixPath):
 class Result:
     """Each answer is read from the store when it is asked for, so a result follows a running sweep.
 
-    Where a method takes a run, give a `Run`, a trial's name, an unambiguous piece of a run's name, or none for the best.
+    Where a method takes a run, give a `Run`, a trial's name, a piece of a run's name, or none for the best.
     """
 
     name: str
@@ -81,7 +81,6 @@ class Result:
         """The saved model, which takes unscaled inputs and answers in the target's own units."""
         with self._open() as sweep:
             found = _find(sweep, run)
-            require_model(found)
             from runner.export.loading import load_model
 
             return load_model(sweep.store, found)

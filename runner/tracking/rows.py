@@ -90,6 +90,12 @@ def select(rows: Sequence[Row], where: Sequence[str], sort: str | None) -> list[
     return present + [place for place in places if values[place] is None]
 
 
+def mentioned(where: Sequence[str], sort: str | None) -> list[str]:
+    """The columns that `select` goes by."""
+    tested = [parts[1] for parts in map(_CONDITION.fullmatch, where) if parts]
+    return [*tested, sort.removeprefix("-")] if sort else tested
+
+
 def _column(name: str, known: Iterable[str]) -> str:
     if name not in known:
         raise InputError(unknown("column", name, known))
