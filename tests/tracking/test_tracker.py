@@ -1,0 +1,151 @@
+import gc
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import runner
+from runner.tracking.removal import remove_sweep
+from runner.tracking.sweeps import open_run, overview
+from tests.report.conftest import build, trial
+
+X = np.linspace(-1, 1, 32, dtype="float32")[:, None]
+SCRIPT = """
+import sys
+import keras, numpy as np, runner
+
+def wait(epoch, logs):
+    if epoch == 3:
+        print("waiting", flush=True)
+        input()
+
+x = np.linspace(-1, 1, 32)[:, None]
+model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+model.compile("sgd", "mse")
+callbacks = [keras.callbacks.LambdaCallback(on_epoch_begin=wait), runner.Tracker("own", {"part": sys.argv[1]})]
+model.fit(x, 2 * x, epochs=6, verbose=0, callbacks=callbacks)
+"""
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def fit(*callbacks, model=None, rate=0.1, x=X, **options):
+    model = model or keras.Sequential([keras.layers.Dense(1, kernel_initializer="zeros")])
+    model.compile(keras.optimizers.SGD(rate), "mse", metrics=["mae"])
+    options = {"epochs": 5, "validation_data": (x, 2 * X), **options}
+    return model, model.fit(x, 2 * X, verbose=0, callbacks=list(callbacks), **options).history
+
+
+def test_a_fit_becomes_a_run_with_history_logs_model_and_report():
+    model, history = fit(runner.Tracker("own", params={"rate": np.float64(0.1), "layers": [1]}))
+
+    result = runner.load("own")
+    assert result.best.parameters == {"rate": 0.1, "layers": "[1]"}
+    assert result.best.metrics == pytest.approx({name: values[-1] for name, values in history.items()})
+    assert result.history().val_loss.tolist() == pytest.approx(history["val_loss"])
+    assert result.model()(X).numpy() == pytest.approx(model(X).numpy())
+    assert "validation loss" in result.report().read_text()
+    logged = EventAccumulator(f"logs/own/{result.best.name}/validation").Reload().Scalars("epoch_loss")
+    assert [event.value for event in logged] == pytest.approx(history["val_loss"])
+    with pytest.raises(runner.InputError, match="Use the model itself"):
+        result.predict(X)
+    assert remove_sweep("own", Path()) == []
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_score_is_that_of_the_saved_weights_around_early_stopping(place):
+    callbacks = [keras.callbacks.EarlyStopping(patience=2, restore_best_weights=True)]
+    callbacks.insert(place, runner.Tracker("own"))
+
+    fit(*callbacks, validation_data=(X, 0.3 * X), epochs=9)
+
+    result = runner.load("own")
+    assert result.best.metrics["val_loss"] == pytest.approx(np.mean((result.model()(X) - 0.3 * X) ** 2), rel=1e-4)
+
+
+def test_seeds_make_one_trial_that_a_broken_fit_does_not_spoil():
+    broken = keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, _: 1 / (2 - epoch))
+    with pytest.raises(ZeroDivisionError):
+        fit(broken, runner.Tracker("own", seed=0))
+    gc.collect()
+    for seed in (0, 1):
+        fit(runner.Tracker("own", seed=seed))
+    fit(runner.Tracker("own", {"rate": 1e30}), rate=1e30)
+
+    trials = runner.load("own").trials
+    assert sorted(zip(trials.status, trials.runs, strict=True)) == [("diverged", 1), ("done", 2), ("failed", 1)]
+
+
+def test_a_named_metric_ranks_in_its_direction():
+    tracker = runner.Tracker("own", metric="val_mae", higher=True)
+    for rate in (0.1, 0.001):
+        fit(tracker, rate=rate)
+
+    assert runner.load("own").best.name == tracker.run.name
+    with pytest.raises(runner.InputError, match="higher=True or higher=False"):
+        runner.Tracker("own", metric="val_f1")
+    with pytest.warns(UserWarning, match="Did you mean 'val_mae'"):
+        fit(runner.Tracker("own", metric="val_mse"))
+
+
+def test_a_model_with_named_inputs_is_saved_whole():
+    inputs = {name: keras.Input((1,), name=name) for name in "ab"}
+    model = keras.Model(inputs, keras.layers.Dense(1)(keras.layers.Add()(list(inputs.values()))))
+
+    fit(runner.Tracker("own"), model=model, x={"a": X, "b": X})
+
+    assert runner.load("own").model()({"a": X, "b": X}).numpy() == pytest.approx(model({"a": X, "b": X}).numpy())
+
+
+def test_a_subclassed_model_leaves_its_weights():
+    class Own(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.dense = keras.layers.Dense(1)
+
+        def call(self, x):
+            return self.dense(x)
+
+    model, _ = fit(tracker := runner.Tracker("own"), model=Own())
+
+    twin = Own()
+    twin(X)
+    twin.load_weights(f"experiments/own/runs/{tracker.run.name}/model.weights.h5")
+    assert twin(X).numpy() == pytest.approx(model(X).numpy())
+
+
+def test_the_name_of_a_configs_sweep_is_refused():
+    build(Path("experiments/taken"), [trial()]).__exit__()
+
+    with pytest.raises(runner.InputError, match="another name"):
+        runner.Tracker("taken")
+
+
+def test_scripts_record_side_by_side_and_a_killed_one_is_marked():
+    Path("train.py").write_text(SCRIPT)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    scripts = [subprocess.Popen([sys.executable, "train.py", part, "--token=hush"], **pipes) for part in "abc"]
+    assert [script.stdout.readline() for script in scripts] == ["waiting\n"] * 3
+    assert overview("own", Path()).state == "running"
+    with pytest.raises(runner.InputError, match="is recording"):
+        remove_sweep("own", Path())
+
+    scripts[0].kill()
+    for script in scripts:
+        script.communicate("\n")
+
+    result = runner.load("own")
+    runs = result.runs.set_index("part").sort_index()
+    assert runs.status.tolist() == ["failed", "done", "done"]
+    assert [len(result.history(name)) for name in runs.run] == [3, 6, 6]
+    with open_run("own", Path()) as (sweep, run):
+        origin = sweep.store.provenance(run.provenance)
+    assert origin.sources == {"train.py": SCRIPT} and "hush" not in str(origin)
+    assert remove_sweep("own", Path()) == []
