@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from runner.recipe import Function
+
 Array = NDArray[Any]
 
 CURVE_POINTS = 64
@@ -59,6 +61,16 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Frame:
+    """What a model must know of its data."""
+
+    task: Task
+    shape: tuple[int, ...]  # of one row of input
+    x_scaling: Scaling
+    y_scaling: Scaling
+
+
+@dataclass(frozen=True)
 class Fold:
     """One split, with all that was learned from its training rows."""
 
@@ -69,6 +81,11 @@ class Fold:
     y_scaling: Scaling  # the identity for classes
     inputs: Mapping[str, Any]  # inputs.json: how a raw table becomes the saved model's input
     grid: Array | None = None  # with one numeric feature and one numeric target: CURVE_POINTS raw values
+    stream: Function | None = None  # gives tf.data datasets, of which `train` and `validation` are the first rows
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.task, self.train.x.shape[1:], self.x_scaling, self.y_scaling)
 
     @property
     def held(self) -> Rows:

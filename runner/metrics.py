@@ -19,6 +19,11 @@ def names(task: Task) -> tuple[str, ...]:
     return BY_ROW[task.kind] + whole
 
 
+def per_class(probabilities: Any, ops: Any = np) -> Any:
+    """A column a class, also from the one column of a sigmoid."""
+    return ops.concatenate([1 - probabilities, probabilities], axis=1) if probabilities.shape[1] == 1 else probabilities
+
+
 def terms(name: str, y: Any, predicted: Any, ops: Any = np) -> Any:
     """What each row adds to a metric of `BY_ROW`. `ops` is NumPy or, inside a compiled program, `keras.ops`."""
     if name == "rmse":

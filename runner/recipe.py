@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from runner.errors import Key
@@ -47,11 +47,14 @@ class Call:
         return f"{self.name}({', '.join(listed)})"
 
 
+Network = tuple[Call, ...] | Call  # layers, or the call of a builder
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Its `repr` covers all of the config that decides a result, and nothing else."""
 
-    network: tuple[Call, ...] | Call  # layers, or the call of a builder
+    network: Network
     optimizer: Call
     loss: Call
     learning_rate: float | Call
@@ -69,7 +72,34 @@ class Recipe:
     def layers(self) -> list[str]:
         return [str(self.network)] if isinstance(self.network, Call) else [str(call) for call in self.network]
 
+    @property
+    def program(self) -> str:
+        """Equal for recipes that one compiled program can train: all is baked in but what is blanked here."""
+        rate = self.learning_rate if isinstance(self.learning_rate, Call) else 0.0
+        return digest(replace(self, learning_rate=rate, epochs=0, shuffle=True, patience=None, callbacks=()))
+
+    @property
+    def training(self) -> str:
+        """Equal for recipes that are snapshots of one training. A callback can see the total of epochs."""
+        return digest(self if self.callbacks else replace(self, epochs=0))
+
+    @property
+    def custom(self) -> bool:
+        """Whether the user's own code runs in a step."""
+        return any(functions((self.network, self.optimizer, self.loss, self.learning_rate, self.metrics)))
+
 
 @dataclass(frozen=True)
 class Shape:
     """What a builder's `input_shape` argument gets. It stands in a Call until the fold is known."""
+
+
+def functions(value: object) -> Iterator[Function]:
+    """The user's functions anywhere in calls and tuples."""
+    if isinstance(value, Function):
+        yield value
+    elif isinstance(value, Call):
+        yield from functions((value.name, value.args, value.kwargs))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from functions(item)

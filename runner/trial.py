@@ -67,7 +67,6 @@ class Model:
     summary: str
     engine: str
     notes: Sequence[str] = ()  # why `fit` was used, or why there is no .h5
-    builder: Mapping[str, Any] | None = None  # where there is no .h5: how to build what the weights load into
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,97 @@
 """`sweeplab run`."""
 
+from __future__ import annotations
 
-def run() -> None:
-    """Run a sweep."""
+import shlex
+import sys
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runner import ranking
+from runner.cli import terminal
+from runner.cli.options import Out, Overrides
+from runner.report import wording
+
+if TYPE_CHECKING:
+    from runner.sweep.coordinator import Outcome
+    from runner.sweep.start import Request
+
+TOP = 5
+
+
+def run(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The sweep's YAML file.")],
+    overrides: Overrides = None,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one a core.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster to train on, or `local`.")] = None,
+    out: Out = Path(),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the config and list its trials.")] = False,
+) -> None:
+    """Train the runs of a config that are not stored yet, and write its report.
+
+    Example: sweeplab run configs/default.yaml --set parameters.epochs=50
+    """
+    began = time.monotonic()
+    from runner.cli.progress import Display
+    from runner.config.reader import read_config
+    from runner.sweep.start import Request, sweep
+
+    command = shlex.join(["sweeplab", *sys.argv[1:]])
+    request = Request(read_config(config, overrides or ()), out, command, workers, ray)
+    if dry_run:
+        _list_trials(request)
+        return
+    with closing(Display()) as display:
+        outcome = sweep(request, display)
+    _sum_up(outcome, request, time.monotonic() - began)
+    statuses = {run.status for standing in outcome.standings for run in standing.runs}
+    failed = "failed" in statuses or not statuses
+    raise typer.Exit(130 if outcome.facts.state == "interrupted" else int(failed or "done" not in statuses))
+
+
+def _list_trials(request: Request) -> None:
+    from runner.cli.progress import describe
+    from runner.sweep.start import proposed
+
+    with proposed(request) as proposal:
+        facts, firsts = proposal.facts, [trial[0].record for trial in proposal.batch]
+    terminal.say("\n".join(describe(proposal.data.facts)))
+    varying = ranking.varying(firsts)
+    rows = [
+        [run.trial, *wording.settings(run.parameters, varying), str(sum(each.name in proposal.new for each in trial))]
+        for run, trial in zip(firsts, proposal.batch, strict=True)
+    ]
+    terminal.section("Trials", terminal.table(["trial", *varying, "new runs"], rows, range(1, len(varying) + 2)))
+    size = f"{wording.count(proposal.search.total, 'trial')}, {wording.count(facts.planned, 'run')}"
+    more = f" These are the first {len(rows)} trials." * (len(rows) < proposal.search.total)
+    terminal.say(f"\n{size}.{more} Nothing was trained or written.")
+
+
+def _sum_up(outcome: Outcome, request: Request, seconds: float) -> None:
+    facts, folders = outcome.facts, request.folders
+    runs = [run for standing in outcome.standings for run in standing.runs]
+    counts = [f"{outcome.trained:,} trained in {wording.duration(seconds)}"]
+    counts += [f"{len(runs) - outcome.trained:,} from the store"] * (len(runs) > outcome.trained)
+    counts += [
+        f"{count:,} {status}" for status, count in Counter(run.status for run in runs).items() if status != "done"
+    ]
+    terminal.say(f"{wording.count(len(runs), 'run')}: {', '.join(counts)}.")
+    if outcome.standings:
+        terminal.section("Top trials", terminal.leaderboard(outcome.standings[:TOP], facts, ranking.varying(runs)))
+    terminal.section("Verdict", "\n".join(outcome.verdict))
+    lines = {s.architecture: s for s in reversed(outcome.standings) if s.complete and s.runs[0].line}
+    for standing in list(reversed(lines.values()))[:TOP]:
+        line = facts.best.line if facts.best and facts.best.trial == standing.trial else standing.runs[0].line
+        terminal.say(f"{standing.trial}: {wording.coefficients(line, facts.data)}")
+    if outcome.advice:
+        terminal.section("What to try next", "\n".join(outcome.advice))
+    places = [["Report", str(folders.results / "report.html")]]
+    if facts.best:
+        places.append(["Best model", str(folders.best / facts.best.files[0])])
+    places.append(["TensorBoard", shlex.join(["tensorboard", "--logdir", str(folders.logs.parent)])])
+    terminal.say("\n" + "\n".join(f"{name:<13}{place}" for name, place in places))

@@ -79,13 +79,19 @@ def metric_name(call: Call) -> str:
     return str(dict(call.kwargs).get("name") or re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower())
 
 
-def ranking_metric(config: Config, recipe: Recipe, task: Task, validated: bool) -> tuple[str, bool]:
-    """The column that ranks trials, and whether higher is better."""
+def directions(recipe: Recipe, task: Task) -> dict[str, bool]:
+    """For each metric, built in or extra, whether higher is better."""
     higher = {name: name in metrics.HIGHER for name in metrics.names(task)}
     for call in recipe.metrics:
         if metric_name(call) in (*higher, "loss"):
             raise InputError(f"{metric_name(call)!r} is logged already. Remove it, or give it a name=.", call.origin)
         higher[metric_name(call)] = bool(_HIGHER.search(f"{call.name} {metric_name(call)}"))
+    return higher
+
+
+def ranking_metric(config: Config, recipe: Recipe, task: Task, validated: bool) -> tuple[str, bool]:
+    """The column that ranks trials, and whether higher is better."""
+    higher = directions(recipe, task)
     prefix = "val_" if validated else ""
     name = config.settings.metric or prefix + metrics.names(task)[0]
     known = [prefix + base for base in higher]

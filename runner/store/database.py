@@ -134,6 +134,9 @@ class Store:
         rows = self._db.execute("SELECT name, bytes FROM blobs WHERE owner = ?", (owner,))
         return {name: zlib.decompress(data) for name, data in rows}
 
+    def blob_names(self, owner: str) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM blobs WHERE owner = ?", (owner,))]
+
     def put_blobs(self, owner: str, blobs: Mapping[str, bytes]) -> None:
         rows = [(owner, name, zlib.compress(data, 1)) for name, data in blobs.items()]
         self._db.executemany("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)", rows)

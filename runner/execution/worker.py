@@ -1,0 +1,93 @@
+"""The worker process. It does one job at a time, and ends as soon as its coordinator is gone."""
+
+import gc
+import os
+import pickle
+import queue
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from runner import usercode
+from runner.errors import InputError
+from runner.execution.shelf import Shelved
+from runner.jobs import Check, Describe, Done, Export, Failed, Setup, Supply, Train
+
+# Keras imports these if they are installed, which takes a second, and training needs none.
+_UNNEEDED = ("pandas", "sklearn", "scipy", "matplotlib", "pyarrow")
+# Halves the time to compile a Dense model and speeds up its steps, but slows a recurrent one.
+_FLAT_FLAGS = (
+    "--xla_backend_extra_options="
+    "xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000"
+)
+
+
+def main(channel: int, shelf: int, trains: bool) -> None:
+    connection, inbox = Connection(channel), queue.SimpleQueue[bytes]()
+    threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
+    trainer = _trainer(connection) if trains else None
+    connection.send(Done())
+    while True:
+        order = pickle.loads(inbox.get())
+        try:
+            connection.send(Done(_obey(order, trainer, shelf)))
+        except BaseException as error:  # the user's code may even call sys.exit
+            if isinstance(order, Train) and trainer:
+                trainer.forget()
+            connection.send(
+                Failed(str(error), error.key) if isinstance(error, InputError) else Failed(usercode.explain(error))
+            )
+
+
+def _listen(connection: Connection, inbox: "queue.SimpleQueue[bytes]") -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            inbox.put(connection.recv_bytes())
+    os._exit(0)
+
+
+def _trainer(connection: Connection) -> Any:
+    gc.disable()  # the import makes a million objects and no garbage
+    sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
+    from runner.training.trainer import Trainer
+
+    for name in _UNNEEDED:
+        del sys.modules[name]
+    gc.freeze()
+    gc.enable()
+    return Trainer(connection.send)
+
+
+def _obey(order: object, trainer: Any, shelf: int) -> Any:
+    match order:
+        case Setup(threads, flat):
+            os.environ["XLA_FLAGS"] = f"{_FLAT_FLAGS * flat} {os.environ.get('XLA_FLAGS', '')}"
+            return trainer.use_threads(threads)
+        case Shelved(index):
+            return trainer.add(index, order.take(shelf))
+        case Supply(function):
+            return _supply(usercode.load(function)())
+        case Check(recipe, fold):
+            return trainer.check(recipe, fold)
+        case Describe(recipe, fold):
+            return trainer.describe(recipe, fold)
+        case Train():
+            return trainer.train(order)
+        case Export(files, x):
+            from runner.export import bundle, loading
+
+            model = loading.open_files(files)
+            return bundle.complete(model, files), None if x is None else loading.outputs(model, x)
+    raise TypeError(order)
+
+
+def _supply(data: Any) -> Any:
+    """The data in a form that loads without TensorFlow and without the user's modules."""
+    parts = data if isinstance(data, tuple | list) else [data]
+    if any(hasattr(part, "element_spec") for part in parts):
+        from runner.training.streams import survey
+
+        return survey(data)
+    return [part.numpy() if hasattr(part, "numpy") else part for part in parts] if parts is data else data

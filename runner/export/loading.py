@@ -1,0 +1,46 @@
+"""Open a run's saved model, and predict with it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from runner import metrics
+from runner.dataset import Array
+from runner.errors import InputError
+from runner.export import blueprint, saving
+from runner.store.database import Store
+from runner.store.models import model_files
+from runner.trial import Run
+
+_BATCH_VALUES = 2**18
+
+
+def open_files(files: Mapping[str, bytes]) -> Any:
+    if "model.h5" in files:
+        return saving.load_h5(files["model.h5"])
+    model = blueprint.build(files["builder.json"])
+    saving.load_weights(model, files["model.weights.h5"])
+    return model
+
+
+def load_model(store: Store, run: Run) -> Any:
+    """A Keras model that takes raw features and answers in the target's own units."""
+    if "model.h5" not in run.files and "builder.json" not in run.files:
+        cause = "Keras cannot load it without its script" if run.status == "done" else f"it is {run.status}"
+        raise InputError(f"the run {run.name} has no model to open: {cause}.")
+    return open_files(model_files(store.folder, run))
+
+
+def outputs(model: Any, x: Array) -> Array:
+    """What `model.predict` gives, without its cost for each batch."""
+    forward = tf.function(lambda rows: model(rows, training=False), autograph=False, reduce_retracing=True)
+    size = int(np.clip(_BATCH_VALUES // np.prod(x.shape[1:]), 32, 8192))
+    return np.concatenate([forward(x[start : start + size]).numpy() for start in range(0, max(1, len(x)), size)])
+
+
+def predict(store: Store, run: Run, x: Array) -> Array:
+    """(rows, targets) in the target's own units, or (rows, classes) probabilities."""
+    predicted, inputs = outputs(load_model(store, run), x), store.inputs(run)
+    return metrics.per_class(predicted) if inputs and inputs["classes"] else predicted

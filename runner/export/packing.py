@@ -1,0 +1,44 @@
+"""A run's model files, from its trained weights."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+
+import numpy as np
+
+from runner.dataset import Array, Fold
+from runner.export import blueprint, saving
+from runner.export.shipping import Shipment
+from runner.recipe import Network, functions
+
+NO_H5 = (
+    "HDF5 cannot hold this model whole, since it has classes or functions of its own. "
+    "Each run has model.weights.h5 and, if Keras can write it, model.keras."
+)
+
+
+class Packer:
+    """Made once for a network on a fold."""
+
+    def __init__(self, network: Network, fold: Fold, activation: str) -> None:
+        self._template: saving.Template | None = None
+        sample = fold.x_scaling.undo(fold.train.x[:8]).astype(np.float32)
+        # A subclass's `call` may refuse to be wired anew with any exception.
+        with suppress(Exception) if any(functions(network)) else nullcontext():
+            self._shipment = Shipment(network, fold.frame, activation)
+            if content := saving.whole_h5(self._shipment.model, sample):
+                self._template = saving.Template(content, self._shipment.model, self._shipment.core.weights)
+        if not self._template:
+            self._shipment = Shipment(network, fold.frame, activation, whole=True)
+            self._blueprint = blueprint.write(network, fold.frame, activation)
+        self.model = self._shipment.model
+        self.notes = [] if self._template else [NO_H5]
+
+    def pack(self, trained: Sequence[Array]) -> dict[str, bytes]:
+        values = self._shipment.weights(trained)
+        if self._template:
+            return {"model.h5": self._template.fill(values)}
+        self._shipment.core.set_weights(values)
+        files = {"model.weights.h5": saving.weights_file(self.model), "builder.json": self._blueprint}
+        with suppress(NotImplementedError, TypeError):  # a class without `get_config`
+            files["model.keras"] = saving.keras_file(self.model)
+        return files

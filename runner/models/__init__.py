@@ -1,0 +1,1 @@
+"""From a recipe's calls to Keras objects, with errors that point at the config."""

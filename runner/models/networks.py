@@ -1,0 +1,76 @@
+"""Build a recipe's network, from a list of layers or with the user's function."""
+
+import math
+import random
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+from keras.src.backend.common import global_state
+from keras.src.utils.naming import reset_uids
+
+from runner import usercode
+from runner.dataset import Frame
+from runner.errors import InputError, Key
+from runner.models.calls import make
+from runner.recipe import Call, Network, Shape, functions
+
+MAX_SIZE = 200_000_000  # parameters
+
+
+def origin(network: Network) -> Key:
+    """Where the config has the network's last layer."""
+    return network.origin if isinstance(network, Call) else network[-1].origin
+
+
+def build(network: Network, frame: Frame, seed: int) -> Any:
+    """A built model whose first weights and layer names follow from its arguments alone."""
+    reset_uids()
+    if any(functions(network)):
+        for function in functions(network):
+            usercode.load(function)  # importing it may draw random numbers, or set the seed
+        reset_uids()
+        keras.utils.set_random_seed(seed)
+    else:
+        random.seed(seed)  # all that stock layers draw from, without emptying TensorFlow's caches
+    return _from_function(network, frame) if isinstance(network, Call) else _from_layers(network, frame)
+
+
+def outline(network: Network, frame: Frame) -> Any:
+    """The model, if it is within the limit. Stock layers get no values, so that a huge one takes no memory."""
+    if any(functions(network)):
+        model = build(network, frame, 0)
+    else:
+        try:
+            with keras.StatelessScope(initialize_variables=False):
+                model = build(network, frame, 0)
+        finally:
+            global_state.set_global_attribute("uninitialized_variables", [])
+    if size(model) > MAX_SIZE:
+        raise InputError(f"this model has {size(model):,} parameters. The limit is {MAX_SIZE:,}.", origin(network))
+    return model
+
+
+def size(model: Any) -> int:
+    return sum(math.prod(weight.shape) for weight in model.weights)
+
+
+def _from_layers(calls: tuple[Call, ...], frame: Frame) -> Any:
+    layers = [make(call, "layer") for call in calls]
+    try:
+        return keras.Sequential([keras.Input(frame.shape, name="input"), *layers], name="model")
+    except (TypeError, ValueError, IndexError) as error:
+        call = next((c for c, layer in zip(calls, layers, strict=True) if not getattr(layer, "built", 0)), calls[-1])
+        raise InputError(f"{call} does not fit here: {usercode.gist(error)}", call.origin) from None
+
+
+def _from_function(call: Call, frame: Frame) -> Any:
+    shaped = {name: frame.shape for name, value in call.kwargs if isinstance(value, Shape)}
+    model = make(replace(call, kwargs=tuple(item for item in call.kwargs if item[0] not in shaped)), "layer", **shaped)
+    if not isinstance(model, keras.Model):
+        raise InputError(f"{call.name} returned {type(model).__name__}. Expected a Keras model.", call.origin)
+    if isinstance(model, keras.Sequential) and not model.built:
+        model.build((None, *frame.shape))
+    model(np.zeros((2, *frame.shape), np.float32))  # builds a subclassed model
+    return model

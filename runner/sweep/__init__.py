@@ -1,0 +1,1 @@
+"""The coordinator: propose, execute, record. It never imports TensorFlow."""

@@ -1,0 +1,35 @@
+"""`runner.run`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from runner.config.reader import read_config
+from runner.errors import InputError
+from runner.sweep.start import Request, sweep
+from runner.sweep.watcher import Watcher
+from runner.tracking.result import Result, load
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    data: object = None,
+    *,
+    out: str | os.PathLike[str] = ".",
+    workers: int | None = None,
+    ray: str | None = None,
+    overrides: Sequence[str] = (),
+) -> Result:
+    """Run a sweep, from a config file or a dict of the same keys, and return its result.
+
+    `data` is a DataFrame or `(x, y)` arrays, in place of `data.path`. In a dict, an architecture may be a function.
+    The other arguments are the options of `sweeplab run`. An interrupt is raised again once the report is written.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"expected at least one worker, got {workers}.")
+    read = read_config(config, overrides)
+    command = f"runner.run({os.fspath(config)!r})" if isinstance(config, str | os.PathLike) else "runner.run({...})"
+    if sweep(Request(read, Path(out), command, workers, ray, data), Watcher()).facts.state == "interrupted":
+        raise KeyboardInterrupt
+    return load(read.name, out)

@@ -1,0 +1,74 @@
+"""All that comes before the first write: the data is read, the first trials are planned, and Keras checks them."""
+
+import time
+from dataclasses import dataclass
+
+from runner import search
+from runner.config.reader import Config
+from runner.config.resolve import ranking_metric
+from runner.config.space import ends
+from runner.execution.pool import Pool
+from runner.store.database import Store
+from runner.store.folders import Folders
+from runner.sweep.claims import config_path
+from runner.sweep.crew import Crew
+from runner.sweep.ledger import answers
+from runner.sweep.planning import Planned, Planner
+from runner.sweep.source import Data, open_data
+from runner.trial import Facts, Trial
+
+
+@dataclass(frozen=True)
+class Proposal:
+    data: Data
+    facts: Facts
+    planner: Planner
+    search: search.Search
+    batch: list[list[Planned]]  # the search's first
+    new: set[str]  # the runs of that batch that the store does not answer
+    crew: Crew
+
+
+def board_options(config: Config) -> str:
+    return config.settings.tensorboard.model_dump_json(exclude_defaults=True)
+
+
+def propose(config: Config, folders: Folders, pool: Pool, supplied: object) -> Proposal:
+    earlier, stored = None, {}
+    if (folders.results / "sweep.db").exists():
+        with Store(folders.results) as store:
+            earlier = store.facts() if store.document("facts") else None
+            stored = {run.name: run for run in store.runs(earlier=True)}
+    known = earlier and earlier.data
+    data = open_data(
+        config, supplied, lambda fingerprint: known if known and known.fingerprint == fingerprint else None
+    )
+    settings, planner = config.settings, Planner(config, data.task, data.facts, stored.values())
+    sample = Trial(next(iter(settings.architectures)), {name: ends(domain)[0] for name, domain in config.space.items()})
+    metric, higher = ranking_metric(config, planner.recipe(sample), data.task, bool(data.facts.folds[0][1]))
+    searcher = search.searcher(config, planner.canonical, higher)
+    batch = [planner.runs(trial) for trial in searcher.ask()]
+    runs = [run for trial in batch for run in trial]
+    pause = 1 if settings.prune else None
+    new = [run for run in runs if not answers(stored.get(run.name), folders, board_options(config), pause)]
+    crew = Crew(pool, data, len({run.training for run in runs}))
+    recipes = [run.recipe for run in new if run.record.fold == 0 or len(new) < len(runs)]
+    if not earlier or earlier.config_text != config.text or earlier.data != data.facts:
+        recipes += map(planner.recipe, search.probes(config, planner.canonical))
+    planner.sizes = crew.check(recipes)
+    facts = Facts(
+        name=config.name,
+        state="running",
+        metric=metric,
+        higher=higher,
+        updated=time.time(),
+        config_path=config_path(config, folders),
+        config_text=config.text,
+        keep=settings.keep,
+        method=settings.method,
+        runs_per_trial=len(batch[0]),
+        planned=searcher.total * len(batch[0]),
+        data=data.facts,
+        best=earlier.best if earlier else None,
+    )
+    return Proposal(data, facts, planner, searcher, batch, {run.name for run in new}, crew)

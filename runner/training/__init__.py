@@ -1,0 +1,1 @@
+"""Training inside a worker: two engines, and what watches, logs and snapshots them."""

@@ -1,0 +1,148 @@
+"""The compiled engine: Keras's own `train_step` and `test_step` in one XLA program that loops over epochs.
+
+Its inputs are the rows, their order and the count of epochs. All else is baked in when it is traced.
+"""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from runner.dataset import Array
+from runner.training.feeds import Feed, Part, Units
+from runner.training.learner import CURVE, Learner, Logs, scalar
+from runner.training.orders import Orders, block_epochs
+
+if TYPE_CHECKING:
+    from runner.training.recorder import Recorder
+
+STRETCH = 0.25  # seconds between returns to Python
+
+
+class Compiled:
+    def __init__(self, learner: Learner, feed: Feed, batch_size: int | None) -> None:
+        self._learner, self._validated, self._chunk = learner, feed.validated, feed.chunk
+        rows = len(feed.fold.train)
+        self._batch_size, self._steps = min(batch_size or rows, rows), feed.steps(batch_size)
+        # XLA runs a convolution several times slower inside a loop, so there only the steps are compiled.
+        self._stepwise = any("Conv" in type(layer).__name__ for layer in learner.model._flatten_layers())
+        self._widths: dict[str, int] = {}  # the columns of the history
+        self._pace = 1e-5 * learner.size * rows / 1000  # seconds an epoch: a high guess, until one is timed
+        self._block = block_epochs(rows)
+        program = tf.function(self._epochs, jit_compile=not self._stepwise, autograph=False)
+        arguments = (
+            feed.train,
+            feed.held,
+            feed.units,
+            tf.constant(Orders(rows, None).block(0)),
+            *tf.zeros(2, tf.int32),
+        )
+        self._program = program.get_concrete_function(*arguments)
+        self._program(*arguments)  # compiles, and trains for no epoch
+
+    def train(self, feed: Feed, orders: Orders, epochs: int, callbacks: list[Any], recorder: "Recorder") -> None:
+        model = self._learner.model
+        model.stop_training = False
+        if callbacks:
+            self._epoch_by_epoch(feed, orders, epochs, [*callbacks, recorder], recorder)
+            return
+        while recorder.epoch < epochs and not model.stop_training:
+            count = min(recorder.next_stop() - recorder.epoch, max(1, int(STRETCH / max(self._pace, 1e-9))))
+            recorder.on_epochs_end(self._stretch(feed, orders, recorder.epoch, count))
+        self._learner.average()
+
+    def _epoch_by_epoch(
+        self, feed: Feed, orders: Orders, epochs: int, callbacks: list[Any], recorder: "Recorder"
+    ) -> None:
+        model, logs = self._learner.model, {}
+        each = keras.callbacks.CallbackList(
+            callbacks, add_history=True, model=model, verbose=0, epochs=epochs, steps=self._steps
+        )
+        each.on_train_begin()
+        for epoch in range(recorder.epoch, epochs):
+            each.on_epoch_begin(epoch)
+            columns = self._stretch(feed, orders, epoch, 1)
+            recorder.curve = columns.pop(CURVE, None)
+            logs = {name: float(values[0]) for name, values in columns.items()}
+            if self._validated:
+                each.on_test_begin()
+                each.on_test_end({name[4:]: value for name, value in logs.items() if name.startswith("val_")})
+            each.on_epoch_end(epoch, logs)
+            if model.stop_training:
+                break
+        self._learner.average()
+        each.on_train_end(logs)
+
+    def _stretch(self, feed: Feed, orders: Orders, epoch: int, count: int) -> dict[str, Array]:
+        """Train at most `count` epochs: fewer at the end of a block of orders, or when the watch halts."""
+        began = time.perf_counter()
+        block, first = divmod(epoch, self._block)
+        limits = tf.constant(first), tf.constant(min(first + count, self._block))
+        reached, history = self._program(feed.train, feed.held, feed.units, tf.constant(orders.block(block)), *limits)
+        history = history.numpy()[first : int(reached)]
+        self._pace = (time.perf_counter() - began) / len(history)
+        columns = np.split(history, np.cumsum(list(self._widths.values()))[:-1], axis=1)
+        return {
+            name: values if name == CURVE else values[:, 0] for name, values in zip(self._widths, columns, strict=True)
+        }
+
+    def _epochs(self, train: Part, held: Part, units: Units, orders: Any, first: Any, stop: Any) -> tuple[Any, Any]:
+        # This compiles once for all values of `first` and `stop`. That needs a history of fixed size, and `first`
+        # only as the start of the index: XLA bakes in whatever else decides where a slice begins.
+        def body(index: Any, history: Any) -> tuple[Any, Any]:
+            return index + 1, history.write(index, self._epoch(train, held, units, orders, index))
+
+        def going(index: Any, _: Any) -> Any:
+            return tf.logical_and(index < stop, self._learner.going())
+
+        reached, history = tf.while_loop(going, body, (first, tf.TensorArray(tf.float32, self._block)))
+        return reached, history.stack()
+
+    def _epoch(self, train: Part, held: Part, units: Units, orders: Any, epoch: Any) -> Any:
+        learner, model = self._learner, self._learner.model
+
+        def shuffled(start: Any, size: int) -> Part:
+            # Under XLA, `orders[epoch, start:]` ignores `start` in silence.
+            rows = tf.slice(orders, [epoch, start], [1, size])[0]
+            return train if size == train.y.shape[0] else Part(tf.gather(train.x, rows), tf.gather(train.y, rows))
+
+        def in_order(start: Any, size: int) -> tuple[Any, ...]:
+            return *(tf.slice(v, [start] + [0] * (v.shape.rank - 1), [size, *v.shape[1:]]) for v in held), units
+
+        def validate(x: Any, y: Any, units: Units) -> Logs:
+            learner.observe(x, y, units)
+            return model.test_step((x, y)) if self._validated else {}  # XLA shares the two forward passes
+
+        logs = self._batches(lambda x, y: model.train_step((x, y)), shuffled, train.y.shape[0], self._batch_size)
+        tested = self._batches(validate, in_order, held.y.shape[0], self._chunk)
+        logs |= {f"val_{name}": value for name, value in tested.items() if self._validated}
+        logs |= learner.conclude(logs.get("loss", 0.0), units)
+        self._widths = {name: value.shape.num_elements() for name, value in logs.items()}
+        return tf.concat([tf.reshape(value, [-1]) for value in logs.values()], axis=0)
+
+    def _batches(self, step: Callable[..., Logs], take: Callable[[Any, int], Any], rows: int, size: int) -> Logs:
+        """Run `step` on each batch, the ragged last one too, and return the logs as `fit` would."""
+        model = self._learner.model
+
+        def logged(*batch: Any) -> Logs:
+            return {name: scalar(value) for name, value in step(*batch).items()}
+
+        function = tf.function(logged, jit_compile=self._stepwise or None, autograph=False)
+        once = function if self._stepwise else logged
+        model.reset_metrics()
+        whole, rest = divmod(rows, size)
+        if whole > 1:
+            traced = function.get_concrete_function(*take(0, size))
+            blank = dict.fromkeys(traced.structured_outputs, 0.0)
+            _, logs = tf.while_loop(
+                lambda i, _: i < whole, lambda i, _: (i + 1, traced(*take(i * size, size))), (0, blank)
+            )
+        elif whole:
+            logs = once(*take(0, size))
+        if rest:
+            logs = once(*take(whole * size, rest))
+        results = {name: scalar(value) for name, value in model.get_metrics_result().items()}
+        return results if results.keys() == logs.keys() else dict(logs)

@@ -1,0 +1,98 @@
+"""The interface of the two engines, and the choice between them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import tensorflow as tf
+
+from runner.errors import InputError
+from runner.recipe import Recipe
+from runner.training.callbacks import watches_batches
+from runner.training.compiled import Compiled
+from runner.training.feeds import Feed
+from runner.training.fit import Fit
+from runner.training.learner import Learner
+from runner.training.orders import Orders
+from runner.training.recorder import Recorder
+
+STREAM_STEPS = 32
+
+
+class Engine(Protocol):
+    def train(self, feed: Feed, orders: Orders, epochs: int, callbacks: list[Any], recorder: Recorder) -> None:
+        """Go on from `recorder.epoch` to `epochs` or `model.stop_training`, and give the recorder every epoch."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str  # `compiled` or `fit`
+    reason: str = ""  # why `auto` turned to fit
+    by_batch: bool = False
+
+
+def obstacle(model: Any, recipe: Recipe, feed: Feed, callbacks: list[Any]) -> str:
+    """What keeps a recipe from the compiled engine, as far as that shows without tracing it."""
+    by_batch = [type(callback).__name__ for callback in callbacks if watches_batches(callback)]
+    reasons = ["the data is streamed"] * bool(feed.fold.stream) + [f"{name} acts on each batch" for name in by_batch]
+    return _allowed(next(iter(reasons), _uncompilable(model)), recipe)
+
+
+class Engines:
+    """A learner's engines. Each is made when first asked for, and then kept."""
+
+    def __init__(self, learner: Learner, recipe: Recipe, feed: Feed) -> None:
+        self._learner, self._recipe, self._feed = learner, recipe, feed
+        self._made: dict[Choice, Engine] = {}
+
+    def choose(self, callbacks: list[Any]) -> Choice:
+        by_batch = any(map(watches_batches, callbacks))
+        if self._recipe.engine == "fit":
+            return Choice("fit", "", by_batch)
+        reason = obstacle(self._learner.model, self._recipe, self._feed, callbacks)
+        reason = reason or _allowed(self._refusal, self._recipe)
+        return Choice("fit" if reason else "compiled", reason, by_batch)
+
+    def get(self, choice: Choice) -> Engine:
+        if choice not in self._made:
+            learner, size = self._learner, self._recipe.batch_size
+            if choice.name == "compiled":
+                self._made = {choice: Compiled(learner, self._feed, size)}
+            else:
+                steps = 1 if choice.by_batch else self._feed.steps(size) or STREAM_STEPS
+                self._made = {choice: Fit(learner, size, steps, jit=not self._refusal)}
+        return self._made[choice]
+
+    @cached_property
+    def _refusal(self) -> str:
+        """Why XLA cannot compile a step. Stock layers declare that; the user's code has to be tried."""
+        learner = self._learner
+        if (declared := _uncompilable(learner.model)) or not self._recipe.custom:
+            return declared
+
+        def step(x: Any, y: Any) -> None:
+            learner.model.train_step((x, y))
+            learner.observe(x, y, self._feed.units)
+
+        batch = [values[: self._recipe.batch_size] for values in self._feed.train]
+        try:
+            tf.function(step, jit_compile=True, autograph=False).experimental_get_compiler_ir(*batch)("hlo")
+        except (tf.errors.OpError, ValueError) as error:
+            if "XLA" not in str(error):
+                raise
+            operation = re.search(r"_JIT: (\w+)", str(error))
+            return f"XLA cannot compile {operation[1] if operation else 'one of its operations'}"
+        return ""
+
+
+def _uncompilable(model: Any) -> str:
+    return next(
+        (f"XLA cannot compile {type(x).__name__}" for x in model._flatten_layers()[::-1] if not x.supports_jit), ""
+    )
+
+
+def _allowed(reason: str, recipe: Recipe) -> str:
+    if reason and recipe.engine == "compiled":
+        raise InputError(f"the compiled engine cannot run this: {reason}. Use `auto` or `fit`.", ("engine",))
+    return reason

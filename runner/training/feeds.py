@@ -1,0 +1,110 @@
+"""A fold's rows as TensorFlow takes them: tensors in memory, or the user's tf.data datasets."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from runner import usercode
+from runner.dataset import Array, Fold, Rows
+from runner.training.orders import Orders
+from runner.training.streams import typed
+
+
+class Part(NamedTuple):
+    x: Any
+    y: Any  # scaled
+
+
+class Units(NamedTuple):
+    """What differs between folds of one size, beside their rows."""
+
+    mean: Any  # of the target
+    scale: Any
+    grid: Any  # the scaled inputs of the fitted curve; none without a `Fold.grid`
+
+
+class Feed:
+    def __init__(self, fold: Fold) -> None:
+        self.fold = fold
+        self.validated = bool(len(fold.validation))
+        self.train, self.held = self._part(fold.train), self._part(fold.held)
+        grid = fold.train.x[:0] if fold.grid is None else fold.x_scaling.apply(fold.grid[:, None])
+        self.units = Units(*(tf.constant(v, tf.float32) for v in (fold.y_scaling.mean, fold.y_scaling.scale, grid)))
+        # Rows that are scored at once: few enough for the cache, and for the activations of a network on images.
+        self.chunk = int(np.clip(2**18 // math.prod(fold.frame.shape), 32, 4096))
+
+    def _part(self, rows: Rows) -> Part:
+        shared = rows.x.ctypes.data % 64 == 0 and rows.x.flags.writeable and rows.x.flags.c_contiguous
+        x = tf.experimental.dlpack.from_dlpack(rows.x.__dlpack__()) if shared else tf.constant(rows.x)
+        return Part(tf.identity(x), tf.constant(self.fold.y_scaling.apply(rows.y).astype(np.float32)))
+
+    @property
+    def shapes(self) -> object:
+        """Equal for folds that can share a compiled program."""
+        return self.fold.train.x.shape, self.fold.validation.x.shape, self.fold.grid is None
+
+    def steps(self, batch_size: int | None) -> int | None:
+        """In an epoch."""
+        return math.ceil(len(self.fold.train) / (batch_size or len(self.fold.train)))
+
+    def training(self, batch_size: int | None, orders: Orders, epoch: int) -> Any:
+        """The batches of every epoch from `epoch` on, as a dataset."""
+        size, (x, y) = batch_size or orders.rows, self.train
+
+        def batches(order: Any) -> Any:
+            starts = tf.data.Dataset.range(0, orders.rows, size, output_type=tf.int32)
+            return starts.map(lambda start: order[start : start + size])
+
+        spec = tf.TensorSpec([orders.rows], tf.int32)
+        epochs = tf.data.Dataset.from_generator(lambda: orders.from_epoch(epoch), output_signature=spec)
+        return epochs.flat_map(batches).map(lambda rows: (tf.gather(x, rows), tf.gather(y, rows))).prefetch(2)
+
+    def validation(self) -> Any:
+        """As a dataset."""
+        x, y = self.held
+        starts = tf.data.Dataset.range(0, len(y), self.chunk)
+        return starts.map(lambda start: (x[start : start + self.chunk], y[start : start + self.chunk]))
+
+    def chunks(self, held: bool) -> Iterator[Part]:
+        x, y = part = self.held if held else self.train
+        if y.shape[0] <= self.chunk:
+            yield part
+        else:
+            yield from (Part(x[i : i + self.chunk], y[i : i + self.chunk]) for i in range(0, len(y), self.chunk))
+
+    def predictions(self, held: bool, predict: Any) -> tuple[Array, Array]:
+        """The targets in their own units, and what `predict` gives for their rows."""
+        rows = self.fold.held if held else self.fold.train
+        return rows.y, np.concatenate([predict(part.x).numpy() for part in self.chunks(held)])
+
+
+class StreamFeed(Feed):
+    """Nothing is scaled or shuffled here: that is up to the user's datasets."""
+
+    def __init__(self, fold: Fold) -> None:
+        super().__init__(fold)
+        assert fold.stream
+        self._train, self._validation = (typed(each) for each in usercode.load(fold.stream)())
+
+    def steps(self, batch_size: int | None) -> int | None:
+        return None
+
+    def training(self, batch_size: int | None, orders: Orders, epoch: int) -> Any:
+        return self._train.rebatch(batch_size).prefetch(2)
+
+    def validation(self) -> Any:
+        return self._validation.rebatch(self.chunk)
+
+    def chunks(self, held: bool) -> Iterator[Part]:
+        return (Part(*batch) for batch in (self._validation if held else self._train).rebatch(self.chunk))
+
+    def predictions(self, held: bool, predict: Any) -> tuple[Array, Array]:
+        y, predicted = zip(*((part.y.numpy(), predict(part.x).numpy()) for part in self.chunks(held)), strict=True)
+        return np.concatenate(y, dtype=np.float64), np.concatenate(predicted)
+
+
+def feed_for(fold: Fold) -> Feed:
+    return StreamFeed(fold) if fold.stream else Feed(fold)

@@ -1,0 +1,165 @@
+"""A compiled Keras model with all that changes as it trains, and the steps that end an epoch on either engine."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from runner import metrics
+from runner.config.resolve import metric_name
+from runner.dataset import Array, Fold
+from runner.errors import InputError
+from runner.models import heads, networks
+from runner.models.calls import make, named
+from runner.recipe import Call, Recipe
+from runner.training.feeds import Units
+
+CURVE = "curve"  # among an epoch's logs: the scaled predictions on `Units.grid`
+Logs = dict[str, Any]
+
+
+class Halt(IntEnum):
+    NO = 0
+    PATIENCE = 1
+    DIVERGED = 2
+
+
+class Watch(NamedTuple):
+    """It is kept in one variable and updated inside the compiled loop, so it is exact to the epoch."""
+
+    epoch: Any  # epochs trained
+    best: Any  # the watched score, negated where higher is better
+    best_epoch: Any
+    halt: Any
+    patience: Any
+
+
+def make_optimizer(recipe: Recipe) -> Any:
+    if "learning_rate" in named(recipe.optimizer, "optimizer"):
+        message = f"{recipe.optimizer}: the rate belongs in `parameters.learning_rate`. Move it there."
+        raise InputError(message, recipe.optimizer.origin)
+    rate = recipe.learning_rate
+    return make(recipe.optimizer, "optimizer", learning_rate=make(rate, "schedule") if isinstance(rate, Call) else rate)
+
+
+def make_metrics(recipe: Recipe) -> dict[str, Any]:
+    made = {metric_name(call): make(call, "metric") for call in recipe.metrics}
+    return {n: m if isinstance(m, keras.Metric) else keras.metrics.MeanMetricWrapper(m) for n, m in made.items()}
+
+
+class Learner:
+    """Serves every recipe of one `Recipe.program`, on every fold of one size."""
+
+    def __init__(self, recipe: Recipe, fold: Fold) -> None:
+        frame, self.task, self.prefix = fold.frame, fold.task, fold.prefix
+        self.model = networks.build(recipe.network, frame, 0)
+        loss, self.activation = heads.suit(self.model, recipe, fold)
+        self.optimizer = make_optimizer(recipe)
+        self.model.compile(self.optimizer, loss, jit_compile=False, auto_scale_loss=False)
+        self.optimizer.build(self.model.trainable_variables)
+        self.extras = make_metrics(recipe)
+        self.size = networks.size(self.model)
+        self.weights = self.model.weights
+        self._watched = recipe.watch or metrics.BY_ROW[self.task.kind][0]
+        self._watch = tf.Variable(np.zeros(len(Watch._fields)))
+        self._sums = tf.Variable(tf.zeros(3))  # of the terms of both metrics, and the count of rows
+        self._kept = [tf.Variable(weight.value) for weight in self.weights] if recipe.keep == "best" else []
+        own = self.model.variables
+        self._state = [*(v.value for v in (*own, *self.optimizer.variables)), *self._kept, self._watch]
+        self._optimizer_start = _values(self._state[len(own) : -1])
+        first = _values(self._state[: len(own)])
+
+        @lru_cache(maxsize=int(np.clip(2_000_000 // max(1, self.size), 1, 128)))
+        def model_start(seed: int) -> list[Array]:
+            # `variables` has dropout's seed state too, which `get_weights` lacks.
+            return _values(networks.build(recipe.network, frame, seed).variables) if seed else first
+
+        self._model_start = model_start
+        rows = tf.TensorSpec([None, *frame.shape])
+        self.predict = tf.function(self._predict, autograph=False).get_concrete_function(rows)
+        for metric in self.extras.values():  # some make their variables at the first update
+            metric.update_state(tf.constant(fold.train.y[:2], tf.float32), self.predict(tf.constant(fold.train.x[:2])))
+            metric.reset_state()
+
+    def start(self, recipe: Recipe, seed: int) -> None:
+        """Put everything as it is in a model that was just built with this seed."""
+        watch = Watch(0, np.inf, 0, Halt.NO, recipe.patience or np.inf)
+        self.restore([*self._model_start(seed), *self._optimizer_start, np.array(watch)])
+        if not isinstance(recipe.learning_rate, Call):
+            self.optimizer.learning_rate = recipe.learning_rate
+
+    def state(self) -> list[Array]:
+        return _values(self._state)
+
+    def restore(self, state: Sequence[Array]) -> None:
+        for variable, value in zip(self._state, state, strict=True):
+            variable.assign(value, read_value=False)
+
+    def watch(self) -> Watch:
+        return Watch(*self._watch.numpy())
+
+    def average(self) -> None:
+        """End training as `fit` does: with `use_ema`, put the averages in place of the weights."""
+        self.optimizer.finalize_variable_values(self.model.trainable_weights)
+
+    def take_best(self) -> None:
+        """Under `keep: best`, go back to the best epoch's weights."""
+        for weight, kept in zip(self.weights, self._kept, strict=False):
+            weight.assign(kept)
+
+    def _predict(self, x: Any) -> Any:
+        """The scaled target, or the model's columns of probabilities."""
+        return tf.cast(keras.activations.get(self.activation)(self.model(x, training=False)), tf.float32)
+
+    # The rest is traced, and never run eagerly.
+
+    def observe(self, x: Any, y: Any, units: Units) -> None:
+        """Add rows of `Fold.held` to this epoch's scores."""
+        predicted = self._predict(x)
+        for metric in self.extras.values():
+            metric.update_state(y * units.scale + units.mean, predicted * units.scale + units.mean)
+        if self.task.classes:
+            predicted = metrics.per_class(predicted, keras.ops)
+        else:  # the largest scale is left for later, lest a square overflows
+            y, predicted = (each * (units.scale / tf.reduce_max(units.scale)) for each in (y, predicted))
+        sums = [tf.reduce_sum(metrics.terms(name, y, predicted, keras.ops)) for name in metrics.BY_ROW[self.task.kind]]
+        self._sums.assign_add(tf.stack([*sums, tf.cast(tf.shape(y)[0], tf.float32)]))
+
+    def conclude(self, loss: Any, units: Units) -> Logs:
+        """Judge the epoch by what was observed, and return what it adds to the logs."""
+        *sums, rows = tf.unstack(self._sums)
+        names, unit = metrics.BY_ROW[self.task.kind], tf.reduce_max(units.scale)
+        scores = {name: unit * metrics.from_mean(name, sum_ / rows, tf) for name, sum_ in zip(names, sums, strict=True)}
+        self._sums.assign(tf.zeros(3))
+        for name, metric in self.extras.items():
+            scores[name] = scalar(metric.result())
+            metric.reset_state()
+        self._judge(scores[self._watched] * (-1 if self._watched in metrics.HIGHER else 1), loss)
+        logs = {self.prefix + name: score for name, score in scores.items()}
+        logs["learning_rate"] = scalar(self.optimizer.learning_rate)
+        return logs | ({CURVE: self._predict(units.grid)[:, 0]} if units.grid.shape[0] else {})
+
+    def _judge(self, score: Any, loss: Any) -> None:
+        was, score = Watch(*tf.unstack(self._watch)), tf.cast(score, tf.float64)
+        epoch, better = was.epoch + 1, score < was.best
+        best_epoch = tf.where(better, epoch, was.best_epoch)
+        halt = tf.where(epoch - best_epoch >= was.patience, Halt.PATIENCE, Halt.NO)
+        halt = tf.cast(tf.where(tf.math.is_finite(score + tf.cast(loss, tf.float64)), halt, Halt.DIVERGED), tf.float64)
+        self._watch.assign(tf.stack(Watch(epoch, tf.where(better, score, was.best), best_epoch, halt, was.patience)))
+        for weight, kept in zip(self.weights, self._kept, strict=False):
+            kept.assign(tf.where(better, weight.value, kept))
+
+    def going(self) -> Any:
+        return tf.equal(Watch(*tf.unstack(self._watch)).halt, Halt.NO)
+
+
+def scalar(value: Any) -> Any:
+    return tf.reduce_mean(tf.cast(value, tf.float32))
+
+
+def _values(variables: Sequence[Any]) -> list[Array]:
+    return [np.asarray(variable.numpy()) for variable in variables]
