@@ -17,8 +17,8 @@ class Function:
     name: str
     file: str  # relative to `folder`
     folder: str
-    sources: Mapping[str, str]  # that file and the local modules it imports, relative to `folder`
-    arguments: Mapping[str, bool]  # each named argument, and whether it is required; `**` if it takes any
+    sources: Mapping[str, str] = field(hash=False)  # that file and the local modules it imports, relative to `folder`
+    arguments: Mapping[str, bool] = field(hash=False)  # each name, and whether it is required; `**` if it takes any
     pickled: bytes | None = None
     nonce: str = ""  # makes a pickled function unlike every stored one
 

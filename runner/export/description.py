@@ -17,7 +17,7 @@ def describe(model: Any) -> tuple[str, bytes | None]:
 
 def summary(model: Any) -> str:
     parts: list[str] = []
-    model.summary(line_length=88, expand_nested=True, print_fn=lambda text, **_: parts.append(text))
+    model.summary(line_length=78, expand_nested=True, print_fn=lambda text, **_: parts.append(text))
     return "\n".join(parts)
 
 

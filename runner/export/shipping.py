@@ -79,7 +79,7 @@ def line(trained: Sequence[Array], frame: Frame) -> list[float]:
     return [*(slopes[:, 0] * y.scale).tolist(), y.undo(intercept).item()]
 
 
-def _ends(model: Any) -> tuple[Any, Any]:
+def _ends(model: Any) -> tuple[Any, ...]:
     """The one layer that reads the input and the one that makes the output, if each is used once."""
     if isinstance(model, keras.Sequential):
         ends = model.layers[0], model.layers[-1]

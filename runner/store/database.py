@@ -78,8 +78,7 @@ class Store:
     def inputs(self, run: Run) -> dict[str, Any] | None:
         """The `inputs.json` of a run's model. A streamed or tracked run has none."""
         provenance = self.provenance(run.provenance)
-        found: dict[str, Any] | None = provenance and self.document("inputs", f"{provenance.data}/{run.fold}")
-        return found
+        return self.document("inputs", f"{provenance.data}/{run.fold}") if provenance else None
 
     def run(self, name: str) -> Run | None:
         row = self._db.execute("SELECT json FROM runs WHERE name = ?", (name,)).fetchone()

@@ -83,7 +83,7 @@ class Rounds:
         self._started.update(run.record.trial for run in runs if run.name in self._ledger.runs)
         self._count([name for name in self._trials if name not in missing])
         self._work = self._left = sum(job.seconds for job in self._planner.jobs(r for r in runs if r.name in missing))
-        going, stopped = list(batch), {}
+        going, stopped = list(batch), dict[str, float | None]()
         for rung in self._halving.rungs:
             self.train([run for trial in going for run in trial], rung)
             beyond = [trial for trial in going if trial[0].recipe.epochs > rung]

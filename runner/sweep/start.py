@@ -70,9 +70,9 @@ def proposed(request: Request) -> Iterator[Proposal]:
 def _site(request: Request) -> Site:
     if not request.ray:
         return LocalSite(request.workers)
-    from runner.execution.cluster import connect
+    from runner.execution.cluster import RaySite
 
-    return connect(request.ray, request.workers)
+    return RaySite(request.ray, request.workers)
 
 
 @contextmanager

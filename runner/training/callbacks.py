@@ -68,7 +68,7 @@ def resumable(callbacks: Sequence[Any]) -> bool:
 
 def memory(callbacks: Sequence[Any]) -> dict[str, Array]:
     """The state of `resumable` callbacks."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for index, callback in enumerate(callbacks):
         for name in _MEMORY[type(callback)]:
             if isinstance(value := getattr(callback, name), list):

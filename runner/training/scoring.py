@@ -21,7 +21,7 @@ class Scores:
 
 def score(learner: Learner, feed: Feed) -> Scores | None:
     """None where a prediction is not finite."""
-    fold, found = feed.fold, {}
+    fold, found = feed.fold, dict[str, float]()
     for held, prefix in ((False, ""), (True, "val_"))[: 1 + feed.validated]:
         y, outputs = feed.predictions(held, learner.predict)
         outputs = _in_units(outputs, fold)
