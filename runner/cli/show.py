@@ -68,4 +68,5 @@ def _origin(origin: Provenance) -> dict[str, str]:
 
 def _pairs(title: str, values: Mapping[str, str]) -> None:
     if values:
-        terminal.section(title, terminal.table(["", ""], list(values.items())))
+        width = max(map(len, values))
+        terminal.section(title, "\n".join(f"{name:{width}}  {text}" for name, text in values.items()))

@@ -52,9 +52,9 @@ def status(word: str) -> Text:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Iterable[int] = ()) -> Table:
-    """A table without rules. The columns numbered in `right` hold numbers; with blank headings it has no header."""
+    """A table without rules. The columns numbered in `right` hold numbers."""
     numeric = set(right)
-    made = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
+    made = Table(box=None, pad_edge=False, header_style="bold")
     for place, heading in enumerate(headings):
         made.add_column(Text(clean(heading)), justify="right" if place in numeric else "left", overflow="fold")
     for row in rows:

@@ -17,14 +17,14 @@ class Line:
 
 def lines(sweep: Sweep, *, earlier: bool, singly: bool) -> list[Line]:
     """Trials, or `singly` runs, best first. With `earlier`, those of earlier configs follow."""
-    titles, standings, named = [], [], {}
-    for title, runs in _groups(sweep, earlier).items():
+    titles, standings, groups = [], [], _groups(sweep, earlier)
+    for title, runs in groups.items():
         # How many runs an earlier config planned for a trial is not known.
         facts = replace(sweep.facts, runs_per_trial=1) if singly or title else sweep.facts
         ranked = rank([replace(run, trial=run.name) for run in runs] if singly else runs, facts)
         titles += [title] * len(ranked)
         standings += ranked
-        named |= {run.name: run for run in runs}
+    named = {run.name: run for runs in groups.values() for run in runs}
     flat = rows.of_runs([named[entry.trial] for entry in standings]) if singly else rows.of_trials(standings)
     return [
         Line(title, entry, row | {"current": not title})

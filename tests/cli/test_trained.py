@@ -1,0 +1,129 @@
+"""The commands and the API on sweeps that were really trained."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import runner
+from runner.config.reader import read_config
+from runner.sweep.source import open_data
+
+NETWORKS = """
+architectures: {linear: ["Dense($outputs, $head)"], mlp: ["Dense(8, relu)", "Dense($outputs, $head)"]}
+parameters: {learning_rate: 0.05, epochs: 30}
+"""
+DATA = {
+    "price": "{path: homes.csv, target: price, features: [area, town]}",
+    "kind": "{path: homes.csv, target: kind, features: [area, town], folds: 2}",
+    "both": "{path: homes.csv, target: [price, area], features: [town]}",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("trained"), np.random.default_rng(0)
+    homes = pd.DataFrame({"area": random.uniform(30, 200, 120).round(1), "town": random.choice(["Ayr", "Ely"], 120)})
+    homes["price"] = (3 * homes.area + 80 * (homes.town == "Ely") + random.normal(0, 20, 120)).round()
+    homes["kind"] = np.select([homes.area < 80, homes.area < 140], ["=1+1", "温度"], "<script>")
+    homes.to_csv(folder / "homes.csv", index=False)
+    for name, data in DATA.items():
+        (folder / f"{name}.yaml").write_text(f"data: {data}{NETWORKS}")
+        runner.run(folder / f"{name}.yaml", out=folder, workers=1)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def inside(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def printed(done):
+    assert done.code == 0, done.err
+    return pd.read_csv(io.StringIO(done.out))
+
+
+def test_data_shows_columns_and_splits(sweeplab):
+    shown = sweeplab("data", "price.yaml", "--set", "data.test=0.25", "--json").json()
+
+    assert (shown["rows"], shown["test_rows"]) == (120, 30)
+    assert shown["features"] == {"area": "number", "town": "category"}
+    assert "Classification of kind into 3 classes: 120 rows" in sweeplab("data", "kind.yaml").out
+    assert "Did you mean 'price'" in sweeplab("data", "price.yaml", "--set", "data.target=prize").err
+
+
+@pytest.mark.parametrize("architecture", ["linear", "mlp"])
+def test_predict_on_the_validation_rows_gives_the_recorded_metric(sweeplab, tmp_path, architecture):
+    _, validation = open_data(read_config("price.yaml")).positions(0)
+    rows = pd.read_csv("homes.csv").iloc[validation, ::-1]
+    rows.to_csv(tmp_path / "rows.csv", index=False, sep=";")
+
+    predicted = printed(sweeplab("predict", f"price/{architecture}", tmp_path / "rows.csv"))
+
+    recorded = sweeplab("show", f"price/{architecture}", "--json").json()["metrics"]["val_rmse"]
+    assert np.sqrt(np.mean((predicted.prediction - rows.price.to_numpy()) ** 2)) == pytest.approx(recorded, rel=1e-4)
+
+
+def test_classes_come_with_probabilities_and_run_no_formula(sweeplab):
+    predicted = printed(sweeplab("predict", "kind", "homes.csv"))
+
+    assert list(predicted) == ["prediction", "probability_<script>", "probability_=1+1", "probability_温度"]
+    assert (predicted.prediction == pd.read_csv("homes.csv").kind.replace("=1+1", "'=1+1")).mean() > 0.9
+    assert predicted.iloc[:, 1:].sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-5)
+    assert "=1+1" in {row["prediction"] for row in sweeplab("predict", "kind", "homes.csv", "--json").json()}
+
+
+def test_several_targets_get_a_column_each(sweeplab):
+    assert list(printed(sweeplab("predict", "both", "homes.csv"))) == ["prediction_price", "prediction_area"]
+
+
+def test_predict_notes_odd_rows_and_names_a_missing_column(sweeplab, tmp_path):
+    (tmp_path / "odd.csv").write_text("area,town\n9000,Ayr\n,Rye\n")
+    (tmp_path / "short.csv").write_text("area\n90\n")
+    (tmp_path / "empty.csv").write_text("area,town\n")
+
+    odd, short, empty = (sweeplab("predict", "price", tmp_path / f"{name}.csv") for name in ("odd", "short", "empty"))
+
+    assert len(printed(odd)) == 2
+    assert "far outside" in odd.err and "'Rye'" in odd.err
+    assert (short.code, "'town'" in short.err) == (2, True)
+    assert empty.out == "prediction\n"
+
+
+def test_export_gives_any_run_what_best_has(sweeplab):
+    last = sweeplab("ls", "price", "--json").json()[-1]["trial"]
+
+    written = sweeplab("export", f"price/{last}", "--json").json()
+
+    assert {Path(path).name for path in written} == {path.name for path in Path("experiments/price/best").iterdir()}
+
+
+def test_a_result_agrees_with_the_files():
+    result, table = runner.load("price"), pd.read_csv("experiments/price/results.csv")
+
+    pd.testing.assert_frame_equal(result.runs[table.columns], table, check_dtype=False, atol=1e-5)
+    assert result.best.trial == result.trials.trial[0]
+    assert result.history().val_rmse[30] == pytest.approx(result.best.metrics["val_rmse"], rel=1e-3)
+    assert result.report() == result.folder / "report.html"
+
+
+def test_a_result_predicts_as_its_model_does_and_keeps_the_index():
+    result, rows = runner.load("price"), pd.DataFrame({"town": ["Ely"], "area": [9000.0]}, index=["mine"])
+
+    with pytest.warns(UserWarning, match="far outside"):
+        predicted = result.predict(rows, "linear")
+
+    assert predicted.prediction["mine"] == pytest.approx(result.model("linear")(np.array([[9000, 0, 1]])).numpy()[0, 0])
+
+
+def test_rm_knows_all_that_a_sweep_writes(sweeplab, tmp_path):
+    for epochs in (3, 4):
+        runner.run("kind.yaml", out=tmp_path, workers=1, overrides=[f"parameters.epochs={epochs}"])
+    earlier = sweeplab("ls", "kind", "--all", "--where", "current=false", "--json", "--out", tmp_path).json()
+    assert [row["epochs"] for row in earlier] == [3, 3]
+    assert sweeplab("export", f"kind/{earlier[0]['trial']}", "--out", tmp_path).code == 0
+
+    assert sweeplab("rm", "kind", "--yes", "--out", tmp_path).out == "Removed kind.\n"
+    assert not list(tmp_path.glob("*/*"))
