@@ -42,6 +42,14 @@ class Entry:
         return self.standing.score
 
     @property
+    def other_scores(self) -> dict[str, float]:
+        """The means of the task's other metrics, on the rows that rank it."""
+        runs, prefix = self.standing.runs, "val_" * self.facts.metric.startswith("val_")
+        names = (prefix + name for name in sorted(_FROM_PREDICTIONS) if prefix + name != self.facts.metric)
+        known = (name for name in names if all(name in run.metrics for run in runs))
+        return {name: float(np.mean([run.metrics[name] for run in runs])) for name in known}
+
+    @property
     def best(self) -> Best | None:
         """What best/ holds, if that is this trial."""
         best = self.facts.best
@@ -154,9 +162,7 @@ def _tested(found: Findings, leading: Sample) -> list[Entry]:
     for entry in found.complete[1:]:
         sample = _sample(entry, found)  # a value a row, so one at a time
         intervals.append(statistics.interval(sample, found.design))
-        gap = statistics.gap(leading, sample, found.design)
-        # In a comparison of sweeps a rival may have one run, which says nothing of its seeds.
-        gaps.append(gap if len(sample.scores) > 1 else replace(gap, parts=()))
+        gaps.append(statistics.gaps(leading, sample, found.design))
     tied = [False, *(not (found.doubt or apart) for apart in statistics.told_apart(gaps))]
     tested = [replace(e, interval=i, tied=t) for e, i, t in zip(found.complete, intervals, tied, strict=True)]
     return [*tested, *found.entries[len(tested) :]]
@@ -189,9 +195,9 @@ def _pulls(held: Held, predictions: Sequence[Array | None], rows: int, found: Fi
     stored = [predicted for predicted in predictions if predicted is not None]
     if len(stored) < len(predictions) or (split == "grouped" and held.groups is None):
         return None
-    values = sum(statistics.influence(found.design.metric, held.y, predicted) for predicted in stored)
+    values = (statistics.influence(found.design.metric, held.y, predicted) for predicted in stored)
     units = statistics.blocks(len(held.y)) if split == "ordered" and held.groups is None else held.groups
-    return statistics.pulls(np.divide(values, len(stored)), units, rows)
+    return np.array([statistics.pulls(each, units, rows) for each in values])
 
 
 def _baseline_samples(parts: Sequence[Held], design: Design, found: Findings) -> dict[str, Sample]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from runner import metrics
 from runner.dataset import Array
 
 ALPHA = 0.05
+LUCKIEST = 0.2  # the level of the test against a rival's luckiest repeat, as a share of the paired test's
 MOST_BLOCKS = 20
 _FLOAT32 = 1e-6  # scores closer than this share of themselves differ by rounding
 _RANGES = {"rmse": (0, math.inf), "mae": (0, math.inf), "log_loss": (0, math.inf), "r2": (-math.inf, 1)}
@@ -37,7 +38,7 @@ class Sample:
 
     scores: Array  # over folds: one a fold, with its seeds averaged. On one split: one a seed
     seeds: tuple[int, ...] = ()
-    pulls: Array | None = None  # on one split, where predictions are stored: see `pulls`
+    pulls: Array | None = None  # (seeds, units) on one split, where predictions are stored: see `pulls`
 
     @property
     def mean(self) -> float:
@@ -106,7 +107,7 @@ def pulls(values: Array, units: Array | None, rows: int) -> Array:
 
 def interval(sample: Sample, design: Design) -> tuple[float, float] | None:
     """The 95% interval of a score, within what the metric can be. None where nothing was repeated."""
-    parts = _repeats(sample.scores, design) + _rows(sample.pulls)
+    parts = _repeats(sample.scores, design) + ([] if sample.pulls is None else _rows(sample.pulls.mean(axis=0)))
     if not parts:
         return None
     margin = Estimate(sample.mean, parts, _least_error(sample, design)).margin(ALPHA / 2)
@@ -118,7 +119,7 @@ def gap(leader: Sample, other: Sample, design: Design) -> Estimate:
     """The leader's lead, paired on rows, seeds and folds. It has no parts where its noise cannot be known."""
     if design.folds > 1:
         parts = _repeats(leader.scores - other.scores, design)
-    elif leader.pulls is None or other.pulls is None or not (rows := _rows(leader.pulls - other.pulls)):
+    elif leader.pulls is None or other.pulls is None or not (rows := _rows(leader.pulls.mean(0) - other.pulls.mean(0))):
         parts = []
     elif leader.seeds == other.seeds:
         parts = rows + _repeats(leader.scores - other.scores, design)
@@ -127,15 +128,30 @@ def gap(leader: Sample, other: Sample, design: Design) -> Estimate:
     return Estimate(lead(leader.mean, other.mean, design.higher), parts, _least_error(leader, design))
 
 
-def told_apart(gaps: Sequence[Estimate]) -> list[bool]:
-    """Which rivals the leader beats, allowing for their number and for its being picked as the best.
+def gaps(leader: Sample, rival: Sample, design: Design) -> tuple[Estimate, Estimate]:
+    """The lead over a rival, and over its luckiest seed or fold.
 
-    With m trials in question, any of m (m - 1) ordered pairs could have been the one compared, so they share
-    ALPHA. In question are the leader, the rival at hand and all that failed the test, until no more do.
+    One disastrous run adds so much variance that the first shows nothing, however bad the rival's other runs are.
+    """
+    place = [int(rival.scores.argmax() if design.higher else rival.scores.argmin())]
+    luckiest = Sample(rival.scores[place], pulls=None if rival.pulls is None else rival.pulls[place])
+    paired = gap(leader, rival, design)
+    if len(rival.scores) == 1:  # in a comparison of sweeps; one run says nothing of its seeds
+        return replace(paired, parts=()), replace(paired, parts=())
+    return paired, gap(leader, luckiest, design)
+
+
+def told_apart(rivals: Sequence[tuple[Estimate, Estimate]]) -> list[bool]:
+    """Which rivals the leader beats, given the `gaps` of each, allowing for their number and for its being picked.
+
+    Any of m trials in question could have come first by luck and pushed out the truly best one, so they share ALPHA,
+    as in subset selection. In question are the leader, the rival at hand and all that failed the test, until no more
+    do.
     """
     failed = 0
     while True:
-        apart = [each.is_positive(ALPHA / ((failed + 2) * (failed + 1))) for each in gaps]
+        tail = ALPHA / (failed + 2)
+        apart = [paired.is_positive(tail) or luckiest.is_positive(tail * LUCKIEST) for paired, luckiest in rivals]
         if apart.count(False) <= failed:
             return apart
         failed = apart.count(False)
@@ -159,8 +175,8 @@ def _repeats(scores: Array, design: Design) -> list[Part]:
     return [(float(scores.var(ddof=1)) * (1 / len(scores) + overlap), len(scores) - 1)]
 
 
-def _rows(pulled: Array | None) -> list[Part]:
-    if pulled is None or len(pulled) < 2:
+def _rows(pulled: Array) -> list[Part]:
+    if len(pulled) < 2:
         return []
     return [(float(pulled @ pulled) * len(pulled) / (len(pulled) - 1), len(pulled) - 1)]
 

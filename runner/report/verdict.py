@@ -97,13 +97,16 @@ def _rivals(found: Findings, leader: Entry) -> tuple[str, str]:
     if len(tied) == 1:
         which = f"{tied[0].label}, which {'is simpler and ' if simpler else ''}scores {number(tied[0].score)},"
         return "No clear winner", f"There is no clear winner: {which} cannot be told apart from it."
-    text = f"There is no clear winner: {len(tied):,} of the {len(others):,} other trials cannot be told apart from it"
+    share = "the" if len(tied) == len(others) else f"{len(tied):,} of the"
+    text = f"There is no clear winner: {share} {len(others):,} other trials cannot be told apart from it"
     plainest = min([leader, *tied], key=_cost)
     if simpler:
         inside = "" if simpler is plainest else " with a score inside that interval"
         text += f", and the simplest of those{inside} is {simpler.label}, at {number(simpler.score)}"
     elif plainest is leader:
         text += ", though none of those is simpler"
+    else:
+        text += ", though the simpler of those score outside that interval"
     return "No clear winner", f"{text}."
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,7 @@ def test_every_chart_is_drawn(made, visit):
         *(f"Score by {name}" for name in ("learning_rate", "epochs", "size", "time")),
         *("Parallel coordinates", "Each architecture's best curve", "The best trial as it trains"),
     ]
+    assert re.search(r"MAE \d\.\d+ · R² 0\.99", page.inner_text("#verdict"))
     assert page.locator("#heat table").count() == 2
     assert "w = 5.600, b = -39.40" in page.inner_text("#architectures")
     assert "A callback needs model.fit." in page.inner_text("#architectures")

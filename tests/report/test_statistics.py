@@ -28,19 +28,21 @@ def on_one_split(random, trials, rows, seeds=3, gap=0.0, units=None, seed_noise=
         scales = np.exp(random.normal(0, seed_noise, seeds)) * (1 - gap * (index == 0))
         predictions = [y + scale * (y + own + random.normal(0, 0.1, y.shape)) for scale in scales]
         scores = np.sqrt(np.square(np.array(predictions) - y).mean(axis=(1, 2)))
-        values = sum(statistics.influence("rmse", y, each) for each in predictions) / seeds
-        samples.append(Sample(scores, tuple(range(seeds)), statistics.pulls(values, units, rows)))
+        pulls = [statistics.pulls(statistics.influence("rmse", y, each), units, rows) for each in predictions]
+        samples.append(Sample(scores, tuple(range(seeds)), np.array(pulls)))
     return samples, Design("rmse", False, rows)
 
 
 def rates(experiment, repeats=REPEATS, **options):
-    """How often there is a clear winner, and how often any trial at all is told apart from the leader."""
+    """How often there is a clear winner, and how often the first trial is declared worse than the leader."""
     random, outcomes = np.random.default_rng(0), []
     for _ in range(repeats):
         samples, design = experiment(random, **options)
         leader, *rivals = sorted(samples, key=lambda sample: sample.mean)
-        apart = statistics.told_apart([statistics.gap(leader, rival, design) for rival in rivals])
-        outcomes.append((all(apart), any(apart)))
+        apart = statistics.told_apart([statistics.gaps(leader, rival, design) for rival in rivals])
+        outcomes.append(
+            (all(apart), any(told for told, rival in zip(apart, rivals, strict=True) if rival is samples[0]))
+        )
     return np.mean(outcomes, axis=0)
 
 
@@ -69,6 +71,14 @@ def test_a_large_gap_is_found():
     assert rates(over_folds, 100, trials=12, gap=8)[0] >= 0.9
     assert rates(on_one_split, 100, trials=8, rows=30, gap=0.6)[0] >= 0.9
     assert rates(on_one_split, 100, trials=8, rows=200, gap=0.35)[0] >= 0.9
+
+
+def test_the_truly_best_trial_is_rarely_declared_worse_among_near_and_far_rivals():
+    def mixed(random):
+        samples, design = over_folds(random, trials=20)
+        return [Sample(each.scores + 10 * (place >= 4)) for place, each in enumerate(samples)], design
+
+    assert max(rates(mixed)) <= 0.07
 
 
 def test_folds_use_the_corrected_t_test_of_nadeau_and_bengio():
@@ -106,7 +116,7 @@ def test_the_interval_covers_the_true_score_about_95_times_in_100():
 
 
 def test_a_perfect_accuracy_on_few_rows_is_not_called_certain():
-    low, high = statistics.interval(Sample(np.ones(3), pulls=np.zeros(30)), Design("accuracy", True, 30))
+    low, high = statistics.interval(Sample(np.ones(3), pulls=np.zeros((3, 30))), Design("accuracy", True, 30))
 
     assert (low, high) == (pytest.approx(0.9, abs=0.01), 1)
 

@@ -92,6 +92,15 @@ def test_an_erratic_trial_is_not_offered_as_the_simple_choice(made):
     assert "simpl" not in said(store)
 
 
+@pytest.mark.parametrize("folds", [1, 5])
+def test_one_disastrous_run_does_not_shield_a_bad_trial(made, far_apart, folds):
+    store = made.sweep(far_apart, folds=folds)
+    store.put_run(replace(store.run("t1-s0-f0"), metrics={"val_rmse": 1e6}))
+    store.put_arrays("t1-s0-f0", "predictions", {"held": np.random.default_rng(0).normal(0, 1e6, (200, 1))})
+
+    assert "It is a clear winner" in said(store)
+
+
 def test_the_winning_score_is_called_optimistic_and_more_so_for_a_picked_epoch(made, far_apart):
     assert "optimistic, because the same rows picked the trial." in said(made.sweep(far_apart))
     assert "and also its best epoch" in said(made.sweep(far_apart, keep="best"))

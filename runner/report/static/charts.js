@@ -38,7 +38,7 @@ function axis({ title, log, names, at, ...rest }) {
     title: { display: Boolean(title), text: shorten(title ?? "", 48) },
     border: { display: false },
     grid: { tickLength: 6, tickColor: "transparent" },
-    ticks: { maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => digits(value) },
+    ticks: { maxTicksLimit: 7, maxRotation: 0, autoSkipPadding: 10, includeBounds: false, callback: (value) => digits(value) },
   };
   if (names) {
     Object.assign(made, { min: -0.5, max: names.length - 0.5 });
@@ -108,11 +108,12 @@ function plot(parent, { title, note = "", x, y, marks, texts = [], height }) {
   const frame = element("div", { className: "canvas" }, canvas);
   if (height) frame.style.height = `${height}px`;
   figure(parent, title, note, frame);
+  const dashed = marks.some((mark) => mark.label && mark.borderDash);
   const legend = {
     display: marks.some((mark) => mark.label),
     position: "bottom",
     onClick: null,
-    labels: { filter: (item) => item.text, usePointStyle: true, pointStyleWidth: 9, boxHeight: 7 },
+    labels: { filter: (item) => item.text, ...(dashed ? { boxWidth: 30, boxHeight: 0 } : { usePointStyle: true, pointStyleWidth: 9, boxHeight: 7 }) },
   };
   const tip = ({ raw, dataset }) => raw.tip ?? [dataset.name ?? dataset.label ?? [], `${digits(raw.x, 4)}, ${digits(raw.y, 4)}`].flat();
   const tooltip = { filter: (item, index) => !item.dataset.silent && index < 4, displayColors: false, callbacks: { title: () => "", label: tip } };

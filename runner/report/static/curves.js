@@ -47,8 +47,8 @@ function drawCurves() {
   parent.replaceChildren();
   const validated = trials.some((trial) => trial.curves.val_loss);
   const loss = validated
-    ? { note: "Validation is solid and training dashed. A ring marks the best epoch.", solid: "val_loss", dashed: "loss" }
-    : { note: "On the training rows. A ring marks the best epoch.", solid: "loss" };
+    ? { note: "Validation is solid and training dashed. A ring marks the median best epoch.", solid: "val_loss", dashed: "loss" }
+    : { note: "On the training rows. A ring marks the median best epoch.", solid: "loss" };
   curveCharts = plotCurves(parent, trials, { title: "Loss", axisTitle: "loss, as the optimizer sees it", ...loss });
   if (report.metric.key !== loss.solid) {
     const note = "A line is the mean of a trial's runs, and its band their lowest to highest.";
@@ -60,8 +60,8 @@ function drawCurves() {
 }
 
 if ($("#curves")) {
-  // Where training is long, nearly all of the change is in its first hundredth.
-  $("#log-epochs").checked = [...ticked].some((trial) => trial.curves.loss?.x.at(-1) >= 1000);
+  // Where training is long, nearly all of the change is in its first few epochs.
+  $("#log-epochs").checked = [...ticked].some((trial) => trial.curves.loss?.x.at(-1) >= 300);
   $("#curves .heading").addEventListener("change", drawCurves);
   drawCurves();
 }

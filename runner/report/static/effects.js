@@ -6,7 +6,9 @@ const MOST_LINES = 200;
 const edge = (() => {
   const best = complete[0]?.score;
   if (report.metric.higher) return Math.min(best, 0) - Math.max(1, Math.abs(best));
-  return best > 0 ? 100 * Math.max(best, complete[complete.length >> 2].score) : Infinity;
+  const limit = best > 0 ? 100 * Math.max(best, complete[complete.length >> 2].score) : Infinity;
+  const tame = complete.filter(({ score }) => score <= limit);
+  return tame.length < complete.length ? 1.5 * extent([...tame, ...report.baselines].map(({ score }) => score))[1] : Infinity;
 })();
 const clamp = (score) => (report.metric.higher ? Math.max(score, edge) : Math.min(score, edge));
 const tipOf = (trial) => [trial.label, `${report.metric.key} ${trial.scoreText}`];
@@ -82,7 +84,8 @@ function plotParameters(parent) {
     plotAgainst(parent, `Score by ${name}`, trials, names ? { title: name, names } : { ...around(values, name), at }, place);
   });
   for (const [name, title, key] of [["size", "parameters in the model", "size"], ["time", "seconds a run", "seconds"]]) {
-    plotAgainst(parent, `Score by ${name}`, complete, around(complete.map((trial) => trial[key]), title), (trial) => trial[key]);
+    const values = complete.map((trial) => trial[key]);
+    if (new Set(values).size > 1) plotAgainst(parent, `Score by ${name}`, complete, around(values, title), (trial) => trial[key]);
   }
 }
 
@@ -107,7 +110,7 @@ function plotParallel(parent) {
   const pillars = [
     pillar("architecture", complete, (trial) => trial.architecture, architectureOf),
     ...parameters.map(({ name, index, trials, values, names, place }) => pillar(name, trials, place, (trial) => trial.settings[index], !names && wide(values))),
-    pillar(report.metric.key, complete, score, (trial) => digits(score(trial), 4), wide(complete.map(score))),
+    pillar(report.metric.key, complete, score, (trial) => (score(trial) === trial.score ? trial.scoreText : "off scale"), wide(complete.map(score))),
   ];
   const step = Math.ceil(complete.length / MOST_LINES);
   const marks = complete.filter((_, index) => index % step === 0).map((trial, index, all) => {
@@ -118,7 +121,7 @@ function plotParallel(parent) {
   plot(parent, {
     title: "Parallel coordinates",
     note: `A line is a trial, and the thick one is the best.${step > 1 ? ` One trial in ${step} is drawn, evenly by rank.` : ""}`,
-    x: { names: pillars.map(({ name }) => name), min: -0.15, max: pillars.length - 0.65 },
+    x: { names: pillars.map(({ name }) => name), min: -0.15, max: pillars.length - 0.5 },
     y: { display: false, min: -0.2, max: 1.06 },
     marks,
     texts: pillars.flatMap(({ labels }, x) => labels.map((label) => ({ ...label, x }))),

@@ -51,6 +51,9 @@ function status(trial) {
   return element("span", { className: trial.mark || trial.status !== "done" ? `tag ${trial.mark || trial.status}` : "quiet" }, standingOf(trial));
 }
 
+/** The score of a trial with unfinished runs leaves those out, so it is greyed. */
+const score = (trial) => element("b", { className: trial.status === "done" ? "" : "quiet" }, trial.scoreText);
+
 const columns = [
   { title: "", cell: tick },
   { title: "#", kind: "number quiet", key: (trial) => trial.rank, cell: (trial) => trial.rank },
@@ -61,7 +64,7 @@ const columns = [
     key: (trial) => trial.values[index],
     cell: (trial) => trial.settings[index],
   })),
-  { title: report.metric.key, kind: "number", key: (trial) => trial.score, cell: (trial) => element("b", {}, trial.scoreText) },
+  { title: report.metric.key, kind: "number ranked", key: (trial) => trial.score, cell: score },
   ...(complete.some((trial) => trial.interval)
     ? [{ title: "95% interval", kind: "number quiet", cell: (trial) => trial.intervalText }, { title: "", cell: bar }]
     : []),
