@@ -57,6 +57,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], right: 
     made = Table(box=None, pad_edge=False, header_style="bold")
     for place, heading in enumerate(headings):
         made.add_column(Text(clean(heading)), justify="right" if place in numeric else "left", overflow="fold")
+    made.columns[0].no_wrap = True  # a name, which is there to be copied
     for row in rows:
         made.add_row(*(Text(clean(cell)) if isinstance(cell, str) else cell for cell in row))
     return made

@@ -63,7 +63,7 @@ class Tracker(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: object = None) -> None:
         self._held.close()  # of a `fit` that raised
-        self._began, self._history, self._board = time.perf_counter(), History(), Board()
+        self._history, self._board = History(), Board()
         self._epochs: dict[int, int] = {}  # by a mark of the weights that each ended with
         origin, unique = _origin(self.model, self.params), uuid.uuid4().hex
         stem = re.sub(r"[^A-Za-z0-9]+", "_", self._architecture)[:40]
@@ -76,8 +76,12 @@ class Tracker(keras.callbacks.Callback):
         self._store.put_document("provenance", key := digest(vars(origin)), origin)
         self._save(replace(run, provenance=key))
 
+    def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
+        self._began = time.perf_counter()
+
     def on_epoch_end(self, epoch: int, logs: Mapping[str, Any] | None = None) -> None:
         assert self.run, "Keras calls on_train_begin first"
+        seconds = self.run.seconds + time.perf_counter() - self._began
         numbers = {name: float(value) for name, value in (logs or {}).items() if isinstance(value, int | float)}
         run = self.run if self.run.model else self._described(self.run)  # only now is every model built
         if numbers:
@@ -86,7 +90,7 @@ class Tracker(keras.callbacks.Callback):
         self._epochs[self._mark()] = self._history.epochs
         for folder, (_, content) in self._board.flush().items():
             self._log(folder, content)
-        self._save(replace(run, epochs=self._history.epochs))
+        self._save(replace(run, epochs=self._history.epochs, seconds=seconds))
 
     def on_train_end(self, logs: object = None) -> None:
         assert self.run, "Keras calls on_train_begin first"
@@ -147,7 +151,7 @@ class Tracker(keras.callbacks.Callback):
             file.write(content)
 
     def _save(self, run: Run) -> None:
-        self.run, history = replace(run, seconds=time.perf_counter() - self._began), self._history.columns()
+        self.run, history = run, self._history.columns()
         with self._store.transaction():
             facts = replace(self._facts(self._store), provenance=run.provenance)
             if self._metric and self._metric in history:
@@ -155,7 +159,7 @@ class Tracker(keras.callbacks.Callback):
             elif not self._metric and facts.metric == "loss" and "val_loss" in history:
                 facts = replace(facts, metric="val_loss")
             self._store.put_facts(facts)
-            self._store.put_run(self.run)
+            self._store.put_run(run)
             self._store.plan([run.name])
             self._store.put_arrays(run.name, "history", history)
 
