@@ -12,5 +12,6 @@ architectures:
     - Dense(1)
 parameters:
   optimizer: adam
+  learning_rate: 0.01
   epochs: 5000
 seeds: 5

@@ -1,0 +1,131 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import runner
+from runner.cli import main
+from runner.config.reader import read_config
+from runner.data import load
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder, and give its exit code and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main(["init", *map(str, arguments)])
+        return end.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def houses(rows=60):
+    random = np.random.default_rng(0)
+    area, town = random.uniform(30, 200, rows).round(2), random.choice(["Ely", "Rye"], rows)
+    price = (area**2 / 10 + 500 * (town == "Rye") + random.normal(0, 50, rows)).round(1)
+    return pd.DataFrame({"id": range(rows), "area": area, "town": town, "price": price})
+
+
+def settings_for(init, table, *arguments):
+    table.to_csv("houses.csv", index=False)
+    code, said = init("houses.csv", *arguments)
+    assert code == 0, said
+    return read_config("configs/houses.yaml").settings
+
+
+def test_without_arguments_it_writes_the_default_example(init):
+    code, said = init()
+
+    assert (code, said.splitlines()[-1].strip()) == (0, "sweeplab run configs/default.yaml")
+    for name in ("default.yaml", "data/income.csv"):
+        assert Path("configs", name).read_bytes() == (CONFIGS / name).read_bytes()
+    assert init("--name", "second")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("existing", "arguments"),
+    [("default.yaml", []), ("data/income.csv", []), ("houses.yaml", ["houses.csv", "--target", "price"])],
+)
+def test_it_never_overwrites(init, existing, arguments):
+    houses().to_csv("houses.csv", index=False)
+    mine = Path("configs", existing)
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+
+    code, said = init(*arguments)
+
+    assert code == 2 and "exists already" in said
+    assert [(path, path.read_text()) for path in Path("configs").rglob("*.*")] == [(mine, "mine")]
+
+
+def test_the_task_and_features_are_spelled_out(init):
+    settings = settings_for(init, houses(), "--target", "PRICE")
+
+    assert (settings.data.target, settings.data.task) == (("price",), "regression")
+    assert settings.data.features == ("area", "town")
+    assert settings.keep == "best" and "linear" in settings.architectures
+    assert "path: ../houses.csv" in (text := Path("configs/houses.yaml").read_text())
+    assert "# Left out: id" in text
+
+
+@pytest.mark.parametrize(
+    ("rows", "folds", "test"), [(3, True, False), (199, True, False), (200, True, True), (20_000, False, True)]
+)
+def test_the_split_suits_the_number_of_rows(init, rows, folds, test):
+    data = settings_for(init, houses(rows), "--target", "price").data
+
+    assert (bool(data.folds), bool(load(data).facts.test_rows)) == (folds, test)
+
+
+def test_any_column_name_survives_the_config(init):
+    names = ["1e3", "null", "a: b", "x (kg", "#1", "[y]", 'say "no"', "größe", "面积", "a\\b", "$n", "two\nlines", "no"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, len(names))).round(3), columns=names)
+    data = settings_for(init, table, "--target", "a: b", "--target", "1e3").data
+
+    assert len(data.features) == len(names) - 2
+    assert load(data).facts.fingerprint == load(data.model_copy(update={"features": None})).facts.fingerprint
+
+
+def test_keys_of_data_that_are_set_reach_the_config(init):
+    houses().rename(columns={"area": "größe"}).to_csv("houses.csv", index=False, encoding="cp1252")
+    code, said = init("houses.csv", "--target", "town")
+    assert code == 2 and "encoding" in said
+
+    init("houses.csv", "--target", "town", "--set", "data.encoding=windows-1252", "--set", "data.validation=0.3")
+    data = read_config("configs/houses.yaml").settings.data
+
+    assert (data.encoding, data.validation, data.folds, data.task) == ("windows-1252", 0.3, None, "classification")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["houses.csv"], "area, town, price"),
+        (["houses.csv", "--target", "prize"], "Did you mean 'price'?"),
+        (["absent.csv", "--target", "price"], "absent.csv"),
+        (["--target", "price"], "name the table"),
+        (["houses.csv", "--target", "price", "--set", "seeds=3"], "Edit others in the config"),
+        (["houses.csv", "--target", "price", "--name", "../up"], "cannot name"),
+    ],
+)
+def test_bad_input_is_explained_and_nothing_is_written(init, arguments, message):
+    houses().to_csv("houses.csv", index=False)
+
+    code, said = init(*arguments)
+
+    assert code == 2 and message in said
+    assert not Path("configs").exists()
+
+
+def test_the_untouched_config_gives_a_model_that_beats_a_line(init):
+    settings_for(init, houses(), "--target", "price")
+    result = runner.run("configs/houses.yaml")
+
+    assert result.best.architecture != "linear"
+    assert result.predict(pd.DataFrame({"town": ["Rye"], "area": [100]}))["prediction"][0] == pytest.approx(1500, 0.1)
