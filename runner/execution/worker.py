@@ -63,7 +63,7 @@ def _trainer(connection: Connection) -> Any:
 def _obey(order: object, trainer: Any, shelf: int) -> Any:
     match order:
         case Setup(threads, flat):
-            os.environ["XLA_FLAGS"] = f"{_FLAT_FLAGS * flat} {os.environ.get('XLA_FLAGS', '')}"
+            os.environ["XLA_FLAGS"] = f"{_FLAT_FLAGS * flat} {os.environ.get('XLA_FLAGS', '')}".strip()
             return trainer.use_threads(threads)
         case Shelved(index):
             return trainer.add(index, order.take(shelf))
