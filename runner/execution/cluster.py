@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 import os
+import socket
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from runner.errors import InputError
 from runner.execution import limits
@@ -22,14 +24,13 @@ if TYPE_CHECKING:
 @contextmanager
 def private() -> Iterator[None]:
     """A Ray that is started inside listens on loopback only, and contacts no other host."""
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on every system, for the processes that Ray starts
     # With usage reports and dashboard off, Ray's API server would still ask cloud metadata services where it runs.
     with (
+        mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),  # on every system, despite its name
         mock.patch("ray._private.node.Node.start_api_server"),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
     ):
         yield
-    del os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
 
 
 class Host:
@@ -95,8 +96,8 @@ class RaySite:
                 ray.init("local", num_cpus=workers or limits.workers(), include_dashboard=False, **quiet)
         elif self._ours:
             try:
-                ray.init(address, **quiet)
-            except (ConnectionError, ValueError, RuntimeError) as error:
+                _join(ray, address, quiet)
+            except (OSError, ValueError, RuntimeError) as error:
                 raise InputError(f"--ray {address}: cannot join this cluster: {error}") from None
         self.size = self.cores = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
         self._host = ray.remote(num_cpus=1)(Host)
@@ -111,3 +112,12 @@ class RaySite:
         self._folds.clear()
         if self._ours:
             self._ray.shutdown()
+
+
+def _join(ray: Any, address: str, options: Mapping[str, Any]) -> None:
+    parts = urlsplit(address if "//" in address else f"//{address}")
+    if parts.port:  # Ray itself would try for many minutes
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    # Ray would swap a loopback address for this machine's outer one.
+    with private() if parts.hostname in ("localhost", "127.0.0.1", "::1") else nullcontext():
+        ray.init(address, **options)

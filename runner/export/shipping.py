@@ -51,7 +51,8 @@ class Shipment:
         x = rows = keras.Input(self.frame.shape, name="input")
         if isinstance(core, keras.Sequential) and not whole:
             return keras.Sequential([rows, *before, *core.layers, *after], name="model")
-        for step in (*before, core if whole else core.call, *after):
+        # A functional model's `call` would add a conversion that .h5 cannot hold.
+        for step in (*before, core if whole else getattr(core, "_run_through_graph", core.call), *after):
             x = step(x)
         return keras.Model(rows, x, name="model")
 

@@ -69,7 +69,7 @@ def _for_classes(activation: str | None, width: int, loss: Any, recipe: Recipe) 
     if name and (name != "SparseCategoricalCrossentropy" if width > 1 else "Categorical" in name):
         fitting = "binary_crossentropy" if width == 1 else "sparse_categorical_crossentropy"
         raise InputError(f"{recipe.loss} does not suit classes with a {head} head. Use {fitting}.", recipe.loss.origin)
-    logits = bool(getattr(loss, "from_logits", False))
+    logits = bool(name and loss.get_config().get("from_logits"))
     if activation not in (None, wanted := "linear" if logits else head):
         remedy = "Remove the activation, or `from_logits`." if logits else _REMEDY
         message = f"the last activation is {activation}, and {recipe.loss} needs {wanted}. {remedy}"

@@ -28,7 +28,7 @@ def run(
     """
     if workers is not None and workers < 1:
         raise InputError(f"expected at least one worker, got {workers}.")
-    read = read_config(config, overrides)
+    read = read_config({"data": {}, **config} if isinstance(config, Mapping) else config, overrides)
     command = f"runner.run({os.fspath(config)!r})" if isinstance(config, str | os.PathLike) else "runner.run({...})"
     if sweep(Request(read, Path(out), command, workers, ray, data), Watcher()).facts.state == "interrupted":
         raise KeyboardInterrupt

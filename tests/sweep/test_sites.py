@@ -1,0 +1,93 @@
+"""One contract for local processes and for a real Ray cluster of two nodes."""
+
+import os
+import socket
+import threading
+
+import psutil
+import pytest
+
+import runner
+from runner.execution import cluster
+
+MODEL = """
+import keras
+from sizes import WIDTH
+
+def build(shape, outputs):
+    return keras.Sequential([keras.Input(shape), keras.layers.Dense(WIDTH, "tanh"), keras.layers.Dense(outputs)])
+"""
+
+
+def sweep(new_lab, meanwhile=None, **options):
+    lab = new_lab()
+    (lab.folder / "mine.py").write_text(MODEL)
+    (lab.folder / "sizes.py").write_text("WIDTH = 3\n")
+    parameters = {"epochs": [10, 3000], "learning_rate": [0.01, 0.1], "batch_size": 4}
+    lab.configure(architectures={"own": {"python": "mine.py:build"}}, parameters=parameters, seeds=4)
+    other = threading.Thread(target=meanwhile or bool, args=(lab,))
+    other.start()
+    runner.run(lab.folder / "s.yaml", out=lab.folder, **options)
+    other.join()
+    files = {path.relative_to(lab.results): path.read_bytes() for path in lab.results.rglob("model.h5")}
+    return lab.rows(), files, sorted(path.relative_to(lab.logs) for path in lab.logs.rglob("*"))
+
+
+@pytest.fixture(scope="module")
+def local(new_lab):
+    rows, *rest = sweep(new_lab)
+    assert [row["status"] for row in rows] == ["done"] * 16
+    return rows, *rest
+
+
+def test_two_nodes_give_what_local_processes_give_though_one_is_killed(new_lab, local, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    ray = pytest.importorskip("ray")
+    from ray.cluster_utils import Cluster
+
+    killed_at = []
+
+    def kill(lab):
+        def both_train():
+            (lab.folder / "sizes.py").unlink(missing_ok=True)  # the sources travel with the jobs
+            short = [run for run in lab.runs() if run.epochs == 10]
+            return len(short) - (len(lab.runs()) - len(short)) == 2
+
+        lab.wait_for(lab.runs)
+        lab.wait_for(both_train)
+        killed_at.append(len(lab.runs()))
+        nodes.remove_node(second, allow_graceful=False)
+
+    with cluster.private():
+        nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+        second = nodes.add_node(num_cpus=1)
+    try:
+        assert sweep(new_lab, kill, ray=nodes.address) == local
+        assert killed_at[0] < 16
+    finally:
+        ray.shutdown()
+        nodes.shutdown()
+
+
+def test_a_local_ray_listens_on_loopback_only_and_leaves_nothing_behind(new_lab, local):
+    pytest.importorskip("ray")
+    before, started, addresses = set(psutil.Process().children(recursive=True)), [], set()
+
+    def look(lab):
+        lab.wait_for(lab.runs)
+        started.extend(set(psutil.Process(os.getpid()).children(recursive=True)) - before)
+        for process in started:
+            addresses.update(each.laddr.ip for each in process.net_connections() if process.is_running())
+
+    assert sweep(new_lab, look, ray="local") == local
+    assert addresses
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert not new_lab().living(started)
+
+
+def test_an_address_without_a_cluster_is_refused(lab):
+    pytest.importorskip("ray")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+
+        assert "cannot join this cluster" in lab.run("--ray", f"127.0.0.1:{closed.getsockname()[1]}", code=2)

@@ -1,0 +1,142 @@
+"""Interrupts, kills, crashes and full disks."""
+
+import random
+import resource
+import signal
+import time
+
+import psutil
+import pytest
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+from runner.store.database import Store
+
+MANY = {"parameters": {"epochs": [50, 2000], "learning_rate": [0.001, 0.01, 0.1], "batch_size": 4}, "seeds": 6}
+
+TROUBLE = """
+import os, pathlib, signal
+import keras
+from sizes import WIDTH
+
+def build(shape, outputs, fate):
+    if fate == "raises" and not pathlib.Path(__file__).with_name("mended").exists():
+        return 1 / 0
+    return keras.Sequential([keras.Input(shape), keras.layers.Dense(WIDTH), keras.layers.Dense(outputs)])
+
+class Fate(keras.callbacks.Callback):
+    def __init__(self, fate):
+        self.fate = fate
+
+    def on_epoch_end(self, epoch, logs=None):
+        if self.fate == "killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fate == "hangs":
+            signal.pause()
+"""
+
+
+def points(lab):
+    """The steps and values of every event file."""
+    return {
+        path.relative_to(lab.logs): [
+            (event.step, value.tag, value.simple_value)
+            for event in LegacyEventFileLoader(str(path)).Load()
+            for value in event.summary.value
+        ]
+        for path in lab.logs.rglob("*tfevents*")
+        if "e50-" in str(path) or "-s0-" in str(path)
+    }
+
+
+def models(lab):
+    return {path.relative_to(lab.results): path.read_bytes() for path in lab.results.rglob("model.h5")}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(new_lab):
+    lab = new_lab()
+    lab.configure(**MANY)
+    lab.run("--workers", "1")
+    return lab
+
+
+def test_a_sweep_that_is_stopped_and_killed_ends_as_an_undisturbed_one_with_one_worker_does(lab, undisturbed):
+    lab.configure(**MANY)
+    chance = random.Random(0)
+    for blow in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+        target, process = len(lab.runs()) + chance.randint(1, 4), lab.start("--workers", "2")
+        lab.wait_for(lambda target=target: len(lab.runs()) >= target)
+        workers = psutil.Process(process.pid).children()
+        time.sleep(chance.random() / 50)
+        process.send_signal(blow)
+        output = process.communicate()[0]
+        assert workers
+        assert not lab.living(workers)
+        if blow != signal.SIGKILL:
+            assert process.returncode == 130, output
+            assert "interrupted" in (lab.results / "report.md").read_text()
+            assert target <= len(lab.rows()) == len(lab.runs()) < 36
+
+    lab.run("--workers", "2")
+
+    assert lab.rows() == undisturbed.rows()
+    assert models(lab) == models(undisturbed)
+    assert points(lab) == points(undisturbed)
+
+
+def test_a_full_disk_gives_a_clear_error_and_the_sweep_goes_on_later(lab, undisturbed):
+    lab.configure(**MANY)
+
+    output = lab.run(code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000)))
+    kept = len(lab.runs())
+
+    assert "error: cannot write" in output
+    assert "Traceback" not in output
+    assert f"{kept} from the store" in lab.run()
+    assert lab.rows() == undisturbed.rows()
+
+
+def test_curves_grow_while_a_sweep_runs_and_a_second_start_is_refused(lab):
+    lab.configure(parameters={"epochs": 1_000_000, "batch_size": 1})
+    process = lab.start()
+    try:
+        (events,) = lab.wait_for(lambda: list(lab.logs.glob("*/validation/*")))
+        size = events.stat().st_size
+        lab.wait_for(lambda: events.stat().st_size > size)
+
+        assert f"is being run by process {process.pid}" in lab.run(code=2)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_an_exception_a_crash_or_a_timeout_fails_that_run_only(lab):
+    (lab.folder / "mine.py").write_text(TROUBLE)
+    (lab.folder / "sizes.py").write_text("WIDTH = 2\n")
+    keys = {
+        "architectures": {"own": {"python": "mine.py:build"}},
+        "callbacks": ["mine.py:Fate($fate)"],
+        "run_timeout": 2,
+    }
+    lab.configure(parameters={"epochs": 2, "fate": ["raises", "killed", "hangs", "lives"]}, **keys)
+
+    output = lab.run(code=1)
+
+    raised, killed, hung, lived = lab.runs()
+    assert [run.status for run in lab.runs()] == ["failed"] * 3 + ["done"]
+    assert 'mine.py", line 8, in build\n    return 1 / 0' in raised.reason
+    assert raised.reason in output
+    assert "runner" not in raised.reason
+    assert "SIGKILL" in killed.reason
+    assert "run_timeout" in hung.reason
+    with Store(lab.results) as store:
+        assert store.facts().best.run == lived.name
+        assert set(store.provenance(lived.provenance).sources) == {"mine.py", "sizes.py"}
+
+    (lab.folder / "mended").touch()
+    lab.configure(parameters={"epochs": 2, "fate": ["raises", "lives"]}, **keys)
+    assert "2 runs: 1 trained" in lab.run()
+    assert lab.runs()[0].name == raised.name
+
+    (lab.folder / "sizes.py").write_text("WIDTH = 3\n")
+    assert lab.run("--dry-run").count(" 1\n") == 2

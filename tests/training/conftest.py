@@ -1,0 +1,80 @@
+"""Training in this process, as a worker does it."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from runner import search
+from runner.config.reader import read_config
+from runner.jobs import Described, Result
+from runner.sweep.planning import Planner
+from runner.sweep.source import open_data
+from runner.training.trainer import Trainer
+
+
+def curved_table(rows=107):
+    """86 training rows: two batches of 32 and a ragged one."""
+    random = np.random.default_rng(0)
+    x = random.normal([10, -3, 500], [2, 0.1, 100], (rows, 3)).astype(np.float32)
+    y = 40 + 5 * np.sin(x[:, 0]) + x[:, 2] / 50 + random.normal(0, 0.3, rows)
+    return pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "c": x[:, 2], "y": y})
+
+
+class Bench:
+    """One worker with the data of one config. Later configs keep its data and its compiled programs."""
+
+    def __init__(self, table=None, **data):
+        self.table, self.settings = curved_table() if table is None else table, {"target": "y", **data}
+        self.messages = []
+        self.trainer = Trainer(self.messages.append)
+        self.data = open_data(self.config(), self.table)
+        for index in range(len(self.data.facts.folds)):
+            self.trainer.add(index, self.data.fold(index))
+
+    def config(self, layers=("Dense(8, tanh)", "Dense($outputs, $head)"), parameters=None, **keys):
+        parameters = {"epochs": 4, "learning_rate": 0.01, **(parameters or {})}
+        return read_config({"data": self.settings, "architectures": {"net": layers}, "parameters": parameters, **keys})
+
+    def jobs(self, *args, pause=None, **keys):
+        config = self.config(*args, **keys)
+        planner = Planner(config, self.data.task, self.data.facts, [])
+        trials = search.searcher(config, planner.canonical, False).ask()
+        return planner.jobs([run for trial in trials for run in planner.runs(trial)], pause)
+
+    def perform(self, *jobs):
+        start = len(self.messages)
+        for job in jobs:
+            self.trainer.train(job)
+        return [message for message in self.messages[start:] if isinstance(message, Result)]
+
+    def train(self, *args, **keys):
+        return self.perform(*self.jobs(*args, **keys))
+
+    def check(self, *args, **keys):
+        return [self.trainer.check(job.recipe, 0) for job in self.jobs(*args, **keys)]
+
+    def described(self, result):
+        return next(m for m in self.messages if isinstance(m, Described) and m.key == result.model)
+
+
+@pytest.fixture
+def new_bench():
+    return Bench
+
+
+@pytest.fixture(scope="module")
+def bench():
+    return Bench()
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Write a file of the user's, and give the start of a reference to a function in it."""
+
+    def write(source, name="mine.py"):
+        (tmp_path / name).write_text("import keras\nimport tensorflow as tf\n" + textwrap.dedent(source))
+        return f"{tmp_path / name}:"
+
+    return write
