@@ -48,6 +48,8 @@ def make(call: Call, kind: str, **more: Any) -> Any:
         return function(*(_argument("", value, call.origin) for value in call.args), **(kwargs | more))
     maker = _class(call.name, kind, call.origin)
     arguments = {name: _argument(name, value, call.origin, stock=True) for name, value in named(call, kind).items()}
+    floats = [n for n, each in inspect.signature(maker.__init__).parameters.items() if type(each.default) is float]
+    arguments |= {name: float(arguments[name]) for name in floats if type(arguments.get(name)) is int}  # Huber(delta=2)
     try:
         return maker(**(arguments | more))
     except (TypeError, ValueError, AttributeError) as error:
