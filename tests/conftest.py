@@ -1,5 +1,8 @@
 import os
+import re
 import shutil
+from datetime import datetime
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -35,3 +38,16 @@ def browser():
     ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def ready_for_netron():
+    def prepare(context):
+        built = re.search(r'name="date" content="(.+?)"', (files("netron") / "index.html").read_text())[1]
+        context.clock.set_system_time(datetime.fromisoformat(built))  # a release expires
+        # Netron replaces `eval`, which Playwright needs.
+        context.add_init_script(
+            "{ const own = eval; Object.defineProperty(window, 'eval', {get: () => own, set() {}}) }"
+        )
+
+    return prepare

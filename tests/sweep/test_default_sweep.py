@@ -7,8 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-from datetime import datetime
-from importlib.resources import files
 from pathlib import Path
 from urllib.error import URLError
 from urllib.parse import urlencode
@@ -148,18 +146,17 @@ def test_tensorboard_has_histograms_at_the_stock_epochs(swept, board):
     assert "model/dense/bias/image" in board("images/tags")[run]
 
 
-def test_netron_shows_the_swept_layers(swept, browser):
+def test_netron_shows_the_swept_layers(swept, browser, ready_for_netron):
     import netron
 
-    address = netron.start(str(swept.default), ("127.0.0.1", free_port()), browse=False)
+    address = netron.start(str(swept.default / "best" / "model.h5"), ("127.0.0.1", free_port()), browse=False)
     origin, context = f"http://127.0.0.1:{address[1]}", browser.new_context()
-    built = re.search(r'name="date" content="(.+?)"', (files("netron") / "index.html").read_text())[1]
-    context.clock.set_system_time(datetime.fromisoformat(built))  # a release expires
+    ready_for_netron(context)
     context.add_cookies([{"name": "consent", "value": "1", "url": origin}])
     context.route("**/*", lambda route: route.continue_() if route.request.url.startswith(origin) else route.abort())
     try:
         page = context.new_page()
-        page.goto(f"{origin}/?url=/data/best/model.h5")
+        page.goto(origin)
         page.wait_for_selector("body.default")
         nodes = [node.text_content() for node in page.query_selector_all(".graph-node")]
     finally:

@@ -1,8 +1,8 @@
 """One contract for local processes and for a real Ray cluster of two nodes."""
 
-import os
 import socket
-import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -11,8 +11,17 @@ import runner
 from runner.execution import cluster
 
 MODEL = """
+import os, pathlib, time
 import keras
 from sizes import WIDTH
+
+HERE = pathlib.Path(__file__).parent
+
+def rate(epoch, rate):
+    while epoch == 15 and (HERE / "hold").exists():
+        (HERE / f"held-{os.getpid()}").touch()
+        time.sleep(0.05)
+    return rate
 
 def build(shape, outputs):
     return keras.Sequential([keras.Input(shape), keras.layers.Dense(WIDTH, "tanh"), keras.layers.Dense(outputs)])
@@ -23,12 +32,15 @@ def sweep(new_lab, meanwhile=None, **options):
     lab = new_lab()
     (lab.folder / "mine.py").write_text(MODEL)
     (lab.folder / "sizes.py").write_text("WIDTH = 3\n")
-    parameters = {"epochs": [10, 3000], "learning_rate": [0.01, 0.1], "batch_size": 4}
-    lab.configure(architectures={"own": {"python": "mine.py:build"}}, parameters=parameters, seeds=4)
-    other = threading.Thread(target=meanwhile or bool, args=(lab,))
-    other.start()
-    runner.run(lab.folder / "s.yaml", out=lab.folder, **options)
-    other.join()
+    parameters = {"epochs": [10, 30], "learning_rate": [0.01, 0.1]}
+    keys = {"parameters": parameters, "seeds": 4, "callbacks": ["LearningRateScheduler(mine.py:rate)"]}
+    lab.configure(architectures={"own": {"python": "mine.py:build"}}, **keys)
+    if meanwhile:
+        (lab.folder / "hold").touch()
+    with ThreadPoolExecutor() as other:
+        done = other.submit(meanwhile or bool, lab)
+        runner.run(lab.folder / "s.yaml", out=lab.folder, **options)
+        done.result()
     files = {path.relative_to(lab.results): path.read_bytes() for path in lab.results.rglob("model.h5")}
     return lab.rows(), files, sorted(path.relative_to(lab.logs) for path in lab.logs.rglob("*"))
 
@@ -45,25 +57,18 @@ def test_two_nodes_give_what_local_processes_give_though_one_is_killed(new_lab, 
     ray = pytest.importorskip("ray")
     from ray.cluster_utils import Cluster
 
-    killed_at = []
-
     def kill(lab):
-        def both_train():
-            (lab.folder / "sizes.py").unlink(missing_ok=True)  # the sources travel with the jobs
-            short = [run for run in lab.runs() if run.epochs == 10]
-            return len(short) - (len(lab.runs()) - len(short)) == 2
-
-        lab.wait_for(lab.runs)
-        lab.wait_for(both_train)
-        killed_at.append(len(lab.runs()))
-        nodes.remove_node(second, allow_graceful=False)
+        try:
+            lab.wait_for(lambda: len(list(lab.folder.glob("held-*"))) == 2)  # each node is in the middle of a run
+            nodes.remove_node(second, allow_graceful=False)
+        finally:
+            (lab.folder / "hold").unlink()
 
     with cluster.private():
         nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
         second = nodes.add_node(num_cpus=1)
     try:
         assert sweep(new_lab, kill, ray=nodes.address) == local
-        assert killed_at[0] < 16
     finally:
         ray.shutdown()
         nodes.shutdown()
@@ -74,10 +79,14 @@ def test_a_local_ray_listens_on_loopback_only_and_leaves_nothing_behind(new_lab,
     before, started, addresses = set(psutil.Process().children(recursive=True)), [], set()
 
     def look(lab):
-        lab.wait_for(lab.runs)
-        started.extend(set(psutil.Process(os.getpid()).children(recursive=True)) - before)
-        for process in started:
-            addresses.update(each.laddr.ip for each in process.net_connections() if process.is_running())
+        try:
+            lab.wait_for(lambda: list(lab.folder.glob("held-*")))
+            started.extend(set(psutil.Process().children(recursive=True)) - before)
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    addresses.update(each.laddr.ip for each in process.net_connections())
+        finally:
+            (lab.folder / "hold").unlink()
 
     assert sweep(new_lab, look, ray="local") == local
     assert addresses

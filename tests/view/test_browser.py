@@ -5,8 +5,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
-from importlib.resources import files
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
@@ -62,9 +60,8 @@ def page(browser, address):
     assert not strays
 
 
-def test_from_the_index_to_a_report_to_a_model_in_netron(page):
-    built = re.search(r'name="date" content="(.+?)"', (files("netron") / "index.html").read_text())[1]
-    page.context.clock.set_system_time(datetime.fromisoformat(built))  # a release expires
+def test_from_the_index_to_a_report_to_a_model_in_netron(page, ready_for_netron):
+    ready_for_netron(page.context)
 
     page.get_by_role("link", name=NAME).click()
     with page.expect_popup() as opened:

@@ -1,0 +1,62 @@
+"""Every command and snippet of the README and the docs is run, or is shown here to be run elsewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from runner.config.reader import read_config
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run(command, folder):
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") or blocks(p, "python")], ids=lambda p: p.name)
+def test_a_pages_commands_and_then_its_python_run_in_order(page, tmp_path):
+    if page.name == "tutorials.md":
+        shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    area = np.random.default_rng(0).uniform(40, 200, 60).round()
+    pd.DataFrame({"area": area, "price": 3000 * area + area % 7}).to_csv(tmp_path / "houses.csv", index=False)
+
+    run(["sh", "-ec", "".join(blocks(page, "sh"))], tmp_path)
+    if python := blocks(page, "python"):
+        run([sys.executable, "-c", "".join(python)], tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")], ids=lambda page: page.name)
+def test_a_pages_configs_are_valid(page, tmp_path):
+    for block in blocks(page, "yaml"):
+        rest = {"data": {"target": "y"}, "architectures": {"line": ["Dense(1)"]}}
+        missing = {key: value for key, value in rest.items() if key not in yaml.safe_load(block)}
+        (tmp_path / "page.yaml").write_text(block + (yaml.safe_dump(missing) if missing else ""))
+
+        assert read_config(tmp_path / "page.yaml").settings.architectures
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_make_targets_and_benchmarks_exist(page):
+    text = page.read_text()
+    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+
+    assert set(re.findall(r"(?:^ *|`)make (\w+)", text, re.MULTILINE)) <= set(targets)
+    for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text):
+        assert (page.parent / link).exists(), link
+    for name in re.findall(r"benchmarks[./](\w+)", text):
+        assert (ROOT / "benchmarks" / f"{name}.py").exists() or (ROOT / "benchmarks" / name).is_dir(), name
