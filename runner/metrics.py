@@ -3,6 +3,7 @@
 `y` is `Rows.y`. `predicted` is (rows, targets) in the target's own units, or (rows, classes) probabilities.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,16 @@ from runner.dataset import Array, Task
 # The metrics that are means over rows, and so are known after every epoch. The first is the default.
 BY_ROW = {"regression": ("rmse", "mae"), "classification": ("log_loss", "accuracy")}
 HIGHER = frozenset({"r2", "accuracy", "auc"})
+_BETTER = {  # by the start of a word. The first that a name has decides, so `brier_score` falls.
+    False: "error|loss|brier|false|cross|divergence|distance|hinge|poisson|(r?mse|mae|mape|msle)\\b",
+    True: "accuracy|precision|recall|score|similarity|correlation|sensitivity|specificity|true|(acc|auc|iou|f1|r2)\\b",
+}
+
+
+def higher_is_better(name: str) -> bool | None:
+    """What the words of a metric's name say, if anything."""
+    words = re.sub(r"(?=[A-Z][a-z])|_", " ", name).lower()
+    return next((higher for higher, starts in _BETTER.items() if re.search(rf"\b({starts})", words)), None)
 
 
 def names(task: Task) -> tuple[str, ...]:

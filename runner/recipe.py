@@ -20,7 +20,7 @@ class Function:
     sources: Mapping[str, str] = field(hash=False)  # that file and the local modules it imports, relative to `folder`
     arguments: Mapping[str, bool] = field(hash=False)  # each name, and whether it is required; `**` if it takes any
     pickled: bytes | None = None
-    nonce: str = ""  # makes a pickled function unlike every stored one
+    nonce: str = ""  # makes one whose code cannot all be hashed unlike every stored one
 
     def __repr__(self) -> str:
         """Its identity, without paths."""
@@ -82,6 +82,11 @@ class Recipe:
     def training(self) -> str:
         """Equal for recipes that are snapshots of one training. A callback can see the total of epochs."""
         return digest(self if self.callbacks else replace(self, epochs=0))
+
+    @property
+    def own_callbacks(self) -> bool:
+        """The user's callbacks can change a model in any way, so that its program serves one run only."""
+        return any(isinstance(call.name, Function) for call in self.callbacks)
 
     @property
     def custom(self) -> bool:

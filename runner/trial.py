@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from runner.errors import InputError, Key
 
+FINAL = -1  # as a fold: all but the test rows, on which the winner of a sweep with folds is trained again
 Value = bool | int | float | str | None
 # `running` is seen only on a run that a Tracker is recording.
 Status = Literal["done", "diverged", "pruned", "failed", "running"]
@@ -44,7 +45,7 @@ class Run:
     architecture: str
     parameters: Mapping[str, Value]
     seed: int
-    fold: int  # -1: the winner of a sweep with folds, trained again on all but the test rows
+    fold: int
     status: Status
     reason: str = ""  # why it is not done: a line, which a traceback may follow
     metrics: Mapping[str, float] = field(default_factory=dict)  # of the saved model; finite values only

@@ -28,7 +28,7 @@ def train(run, recipe):
     rows, held = ((part.x, fold.y_scaling.apply(part.y).astype("float32")) for part in (fold.train, fold.validation))
     Path("peer", run.name).mkdir(parents=True)
     with contextlib.chdir(Path("peer", run.name)):
-        model, callbacks = networks.build(recipe.network, fold.frame, run.seed), make_callbacks(recipe, fold)
+        model, callbacks = networks.build(recipe.network, fold.frame, run.seed), make_callbacks(recipe, fold, Path())
         steps = 1 if any(map(watches_batches, callbacks)) else math.ceil(len(fold.train) / recipe.batch_size)
         model.compile(make_optimizer(recipe), make(recipe.loss, "loss"), jit_compile=True, steps_per_execution=steps)
         callbacks.append(keras.callbacks.TensorBoard())

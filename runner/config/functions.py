@@ -2,9 +2,12 @@
 
 import ast
 import inspect
+import site
+import sys
 import tokenize
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +32,8 @@ def from_file(reference: str, folder: Path, key: Key) -> Function:
     defined = {n.name: n for t in trees for n in t.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
     if name not in defined:
         raise InputError(f"{path.name}: {unknown('function', name, defined)}", key)
-    return Function(name, path.name, str(path.parent), sources, _arguments(defined[name]))
+    nonce = uuid.uuid4().hex if any(_imports_from_elsewhere(each, sources) for each in trees) else ""
+    return Function(name, path.name, str(path.parent), sources, _arguments(defined[name]), nonce=nonce)
 
 
 def from_object(function: Callable[..., Any]) -> Function:
@@ -67,6 +71,15 @@ def _imports(tree: ast.Module, path: Path, root: Path) -> Iterator[Path]:
                     place /= part
                     if place.parent.is_relative_to(root):
                         yield place
+
+
+def _imports_from_elsewhere(tree: ast.Module, sources: Mapping[str, str]) -> bool:
+    """Whether it imports a module that is neither among `sources` nor an installed library, and so has no hash."""
+    names = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
+    names |= {node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level}
+    known = {*sys.stdlib_module_names, "runner", *(Path(file).parts[0].removesuffix(".py") for file in sources)}
+    libraries = [*site.getsitepackages(), site.getusersitepackages()]
+    return not all(PathFinder.find_spec(top, libraries) for top in {name.partition(".")[0] for name in names} - known)
 
 
 def _arguments(node: ast.FunctionDef | ast.ClassDef) -> dict[str, bool]:

@@ -22,9 +22,6 @@ BUILT_IN = ("outputs", "head", "steps")
 _RESERVED = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds", "input_shape")
 _METRICS = metrics.HIGHER.union(*metrics.BY_ROW.values())
 _LOSSES = {"linear": "mse", "sigmoid": "binary_crossentropy", "softmax": "sparse_categorical_crossentropy"}
-_HIGHER = re.compile(
-    "accuracy|auc|precision|recall|score|iou|similarity|correlation|sensitivity|specificity|^true", re.IGNORECASE
-)
 
 
 def parameters_used(config: Config) -> dict[str, list[str]]:
@@ -79,13 +76,14 @@ def metric_name(call: Call) -> str:
     return str(dict(call.kwargs).get("name") or re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower())
 
 
-def directions(recipe: Recipe, task: Task) -> dict[str, bool]:
-    """For each metric, built in or extra, whether higher is better."""
-    higher = {name: name in metrics.HIGHER for name in metrics.names(task)}
+def directions(recipe: Recipe, task: Task) -> dict[str, bool | None]:
+    """For each metric, built in or extra, whether higher is better, where that is known."""
+    higher: dict[str, bool | None] = {name: name in metrics.HIGHER for name in metrics.names(task)}
     for call in recipe.metrics:
         if metric_name(call) in (*higher, "loss"):
             raise InputError(f"{metric_name(call)!r} is logged already. Remove it, or give it a name=.", call.origin)
-        higher[metric_name(call)] = bool(_HIGHER.search(f"{call.name} {metric_name(call)}"))
+        stock = metrics.higher_is_better(call.name) if isinstance(call.name, str) else None
+        higher[metric_name(call)] = metrics.higher_is_better(metric_name(call)) if stock is None else stock
     return higher
 
 
@@ -99,7 +97,9 @@ def ranking_metric(config: Config, recipe: Recipe, task: Task, validated: bool) 
         raise InputError(f"{name!r} is measured on training rows. Did you mean 'val_{name}'?", ("metric",))
     if name not in known:
         raise InputError(unknown("metric", name, known), ("metric",))
-    return name, higher[name.removeprefix(prefix)]
+    if (direction := higher[name.removeprefix(prefix)]) is None:
+        raise InputError(f"is more {name!r} better? End its name in _score if so, or in _error if not.", ("metric",))
+    return name, direction
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -34,10 +35,11 @@ class LocalWorker:
         self._folds = folds
         self._connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  # read if the process dies
+        self._scratch = tempfile.mkdtemp(prefix="sweeplab-")  # so that a killed worker leaves no files
         descriptors = theirs.fileno(), shelf.file.fileno()
         # The current folder goes last, where a user's `keras.py` hides nothing.
         path = sorted(map(os.path.abspath, sys.path), key=lambda entry: entry == os.getcwd())  # noqa: PTH109
-        start = f"{_START}{*descriptors, trains}"
+        start = f"{_START}{*descriptors, self._scratch, trains}"
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", start, *path],
@@ -45,7 +47,7 @@ class LocalWorker:
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=descriptors,
-                env={**_ENVIRONMENT, **os.environ, "KERAS_BACKEND": "tensorflow"},
+                env={**_ENVIRONMENT, **os.environ, "KERAS_BACKEND": "tensorflow", "TMPDIR": self._scratch},
                 start_new_session=True,  # Ctrl-C is for the coordinator
             )
 
@@ -68,6 +70,7 @@ class LocalWorker:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _last_words(self) -> str:
         code = self._process.wait()

@@ -113,7 +113,7 @@ class Pool:
 
     def _perform(self, worker: Worker, job: Job, folds: set[int]) -> bool:
         """Whether the worker lives on."""
-        alarm = _Alarm(worker, self._timeout if isinstance(job, Train) else None)
+        alarm = _Alarm(worker, None if isinstance(job, Export) else self._timeout)
         try:
             if not isinstance(job, Export | Supply) and job.fold not in folds:
                 worker.share(job.fold)

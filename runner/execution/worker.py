@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import queue
+import shutil
 import sys
 import threading
 from contextlib import suppress
@@ -24,9 +25,12 @@ _FLAT_FLAGS = (
 )
 
 
-def main(channel: int, shelf: int, trains: bool) -> None:
+def main(channel: int, shelf: int, scratch: str, trains: bool) -> None:
     connection, inbox = Connection(channel), queue.SimpleQueue[bytes]()
-    threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
+    # A child of the user's code that kept the channel open would hide this process's death.
+    os.set_inheritable(channel, False)
+    os.register_at_fork(after_in_child=connection.close)
+    threading.Thread(target=_listen, args=(connection, inbox, scratch), daemon=True).start()
     trainer = _trainer(connection) if trains else None
     connection.send(Done())
     while True:
@@ -41,10 +45,11 @@ def main(channel: int, shelf: int, trains: bool) -> None:
             )
 
 
-def _listen(connection: Connection, inbox: "queue.SimpleQueue[bytes]") -> None:
+def _listen(connection: Connection, inbox: queue.SimpleQueue[bytes], scratch: str) -> None:
     with suppress(EOFError, OSError):
         while True:
             inbox.put(connection.recv_bytes())
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 

@@ -49,24 +49,28 @@ class Shipment:
         if not before and not after and (whole or type(core).__module__.startswith("keras.")):
             return core
         x = rows = keras.Input(self.frame.shape, name="input")
-        if isinstance(core, keras.Sequential) and not whole:
+        if isinstance(core, keras.Sequential) and networks.steps(core) and not whole:
             return keras.Sequential([rows, *before, *core.layers, *after], name="model")
         # A functional model's `call` would add a conversion that .h5 cannot hold.
-        for step in (*before, core if whole else getattr(core, "_run_through_graph", core.call), *after):
+        for step in (
+            *before,
+            core if whole else core._run_through_graph if networks.steps(core) else core.call,
+            *after,
+        ):
             x = step(x)
         return keras.Model(rows, x, name="model")
 
 
 def is_linear(model: Any, frame: Frame) -> bool:
     """Whether the model is a chain of Dense layers without activations, from a vector to one number."""
-    if frame.task.classes or not frame.task.outputs == len(frame.shape) == 1 or not getattr(model, "outputs", None):
+    if frame.task.classes or not frame.task.outputs == len(frame.shape) == 1 or not networks.steps(model):
         return False
     listed = isinstance(model, keras.Sequential)
     return all(
         type(step) is keras.layers.Dense
         and step.activation is keras.activations.linear
         and (listed or len(step._inbound_nodes) == 1)
-        for step in (model.layers if listed else model.operations)
+        for step in networks.steps(model)
         if type(step) not in _NO_EFFECT
     )
 
@@ -82,11 +86,11 @@ def line(trained: Sequence[Array], frame: Frame) -> list[float]:
 
 def _ends(model: Any) -> tuple[Any, ...]:
     """The one layer that reads the input and the one that makes the output, if each is used once."""
+    if not networks.steps(model):
+        return None, None
     if isinstance(model, keras.Sequential):
         ends = model.layers[0], model.layers[-1]
         return tuple(layer if model.layers.count(layer) == 1 else None for layer in ends)
-    if not getattr(model, "outputs", None):
-        return None, None
     readers = [node.operation for node in model.layers[0]._outbound_nodes]
     ends = readers[0] if len(readers) == 1 else None, model.operations[-1]
     return tuple(layer if layer and len(layer._inbound_nodes) == 1 else None for layer in ends)

@@ -9,7 +9,7 @@ import numpy as np
 from runner.dataset import Fold
 from runner.errors import InputError, Key
 from runner.models.calls import make
-from runner.models.networks import origin
+from runner.models.networks import origin, steps
 from runner.recipe import Call, Recipe
 
 _RANGES = {
@@ -27,7 +27,8 @@ def suit(model: Any, recipe: Recipe, fold: Fold) -> tuple[Any, str]:
     width = _width(model, fold, key)
     two_columns = len(task.classes) == width == 2 and recipe.loss == Call("binary_crossentropy")
     loss = make(Call("sparse_categorical_crossentropy") if two_columns else recipe.loss, "loss")
-    if not fold.x_scaling.identity and isinstance(next(iter(model.layers), None), keras.layers.Embedding):
+    kinds = {type(layer).__name__ for layer in model.layers}
+    if not fold.x_scaling.identity and "Embedding" in kinds and "Discretization" not in kinds:
         raise InputError("Embedding needs whole numbers, and the features are scaled. Set `data.scale: false`.", key)
     if task.classes:
         return loss, _for_classes(_activation(model), width, loss, recipe)
@@ -36,23 +37,28 @@ def suit(model: Any, recipe: Recipe, fold: Fold) -> tuple[Any, str]:
 
 
 def _width(model: Any, fold: Fold, key: Key) -> int:
-    task, graph = fold.task, getattr(model, "outputs", None)
-    outputs = graph or keras.tree.flatten(model(np.zeros((2, *fold.frame.shape), np.float32)))
+    task = fold.task
+    if isinstance(model, keras.Sequential) and steps(model):
+        outputs = model.outputs  # its weights may have no values yet
+    elif isinstance(given := model(np.zeros((2, *fold.frame.shape), np.float32)), dict | list | tuple):
+        raise InputError(f"the model gives a {type(given).__name__} of outputs. Expected one tensor.", key)
+    else:
+        outputs = [given]
     shapes = [tuple(output.shape[1:]) for output in outputs]
     if shapes not in ([(task.outputs,)], [(len(task.classes),)]):
         target = f"{len(task.classes)} classes need" if task.classes else "the target needs"
-        given = " and ".join("×".join(map(str, shape)) or "no axis of" for shape in shapes)
+        widths = " and ".join("×".join(map(str, shape)) or "no axis of" for shape in shapes)
         flatten = " Put Flatten() or a pooling layer before it." if len(shapes[0]) > 1 else ""
         raise InputError(
-            f"the last layer gives {given} values a row, and {target} {task.outputs}. {_REMEDY}{flatten}", key
+            f"the last layer gives {widths} values a row, and {target} {task.outputs}. {_REMEDY}{flatten}", key
         )
     return int(shapes[0][0])
 
 
 def _activation(model: Any) -> str | None:
     """The name of the last activation, where the layers tell it."""
-    layers = [layer for layer in model.layers if not isinstance(layer, keras.layers.Dropout | keras.layers.Flatten)]
-    if not getattr(model, "outputs", None) or not layers:
+    layers = [step for step in steps(model) if not isinstance(step, keras.layers.Dropout | keras.layers.Flatten)]
+    if not layers:
         return None
     if isinstance(layers[-1], keras.layers.Softmax | keras.layers.ReLU):
         return type(layers[-1]).__name__.lower()

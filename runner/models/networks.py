@@ -13,6 +13,7 @@ from keras.src.utils.naming import reset_uids
 from runner import usercode
 from runner.dataset import Frame
 from runner.errors import InputError, Key
+from runner.models import settings
 from runner.models.calls import make
 from runner.recipe import Call, Network, Shape, functions
 
@@ -26,15 +27,13 @@ def origin(network: Network) -> Key:
 
 def build(network: Network, frame: Frame, seed: int) -> Any:
     """A built model whose first weights and layer names follow from its arguments alone."""
-    reset_uids()
-    if any(functions(network)):
-        for function in functions(network):
-            usercode.load(function)  # importing it may draw random numbers, or set the seed
+    with settings.of(functions(network)):  # first, since an import may draw random numbers or set the seed
         reset_uids()
-        keras.utils.set_random_seed(seed)
-    else:
-        random.seed(seed)  # all that stock layers draw from, without emptying TensorFlow's caches
-    return _from_function(network, frame) if isinstance(network, Call) else _from_layers(network, frame)
+        if any(functions(network)):
+            keras.utils.set_random_seed(seed)
+        else:
+            random.seed(seed)  # all that stock layers draw from, without emptying TensorFlow's caches
+        return _from_function(network, frame) if isinstance(network, Call) else _from_layers(network, frame)
 
 
 def outline(network: Network, frame: Frame) -> Any:
@@ -54,6 +53,13 @@ def outline(network: Network, frame: Frame) -> Any:
 
 def size(model: Any) -> int:
     return sum(math.prod(weight.shape) for weight in model.weights)
+
+
+def steps(model: Any) -> list[Any]:
+    """A model's layers and operations in order. None where its own `call` decides what runs."""
+    if not type(model).call.__module__.startswith("keras.") or not getattr(model, "outputs", None):
+        return []
+    return list(model.layers if isinstance(model, keras.Sequential) else model.operations)
 
 
 def _from_layers(calls: tuple[Call, ...], frame: Frame) -> Any:

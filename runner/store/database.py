@@ -58,9 +58,13 @@ class Store:
         self._db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", (kind, key, text))
 
     def facts(self) -> Facts:
-        fields = self.document("facts")
-        if fields is None:
+        if not (facts := self.facts_if_any()):
             raise InputError(f"{self.folder} holds no sweep yet.")
+        return facts
+
+    def facts_if_any(self) -> Facts | None:
+        if (fields := self.document("facts")) is None:
+            return None
         data, best = fields.pop("data"), fields.pop("best")
         return Facts(**fields, data=data and DataFacts(**data), best=best and Best(**best))
 

@@ -28,7 +28,7 @@ def claim(config: Config, folders: Folders) -> Facts | None:
                 )
         return None
     with Store(folders.results) as store:
-        facts = store.facts() if store.document("facts") else None
+        facts = store.facts_if_any()
     if facts and facts.state == "tracked":
         raise InputError(f"the sweep {config.name!r} holds runs recorded by a Tracker. {remedy}.")
     owner = folders.out.resolve() / facts.config_path if facts and facts.config_path else None

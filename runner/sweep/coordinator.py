@@ -8,10 +8,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Literal
 
 from runner import provenance, ranking, report
 from runner.config.reader import Config, plain
 from runner.data import Dataset
+from runner.errors import SweepError
 from runner.evidence import Evidence
 from runner.jobs import Describe
 from runner.ranking import Standing
@@ -19,8 +21,9 @@ from runner.store import logs
 from runner.store.database import Store
 from runner.store.files import write_whole
 from runner.store.folders import Folders
+from runner.store.models import model_files
 from runner.sweep import baselines, winner
-from runner.sweep.ledger import Ledger
+from runner.sweep.ledger import Ledger, answers
 from runner.sweep.proposal import Proposal, board_options
 from runner.sweep.rounds import Rounds
 from runner.sweep.watcher import Watcher
@@ -69,22 +72,26 @@ class Coordinator:
     def run(self) -> Outcome:
         """An interrupt ends it early, with the state `interrupted`."""
         write_whole(self._folders.results / "config.yaml", self._config.text)
+        for function in self._config.functions.values():
+            if function.nonce and function.file:
+                self._watcher.note(f"{function.file} imports from another folder, so every start trains it again.")
         evidence = _beside(self._baselines())
         try:
             if self._facts.method == "grid":
                 logs.keep_only(self._folders.logs, set(self._store.planned()))
             self._rounds.search(self._proposal.search, self._proposal.batch)
             self._mend()
-            best, state = self._best(), "finished"
+            best = self._best()
             self._proposal.crew.pool.stop()
             evidence.exception()  # waits
         except KeyboardInterrupt:
             for job, message in self._proposal.crew.pool.stop():
                 self._ledger.record(job, message)
-            best, state = self._best_so_far(), "interrupted"
+            self._stop.set()
+            return self._conclude("interrupted", self._best_so_far(), evidence)
         finally:
             self._stop.set()
-        return self._conclude(state, best, evidence)
+        return self._conclude("finished", best, evidence)
 
     def _baselines(self) -> Callable[[], Evidence | None]:
         data = self._proposal.data
@@ -127,26 +134,38 @@ class Coordinator:
                 self._watcher.note(
                     f"best/ holds the winner's first fold. On all rows it {again.status}: {again.reason}"
                 )
-        if winner.is_current(self._facts.best, run, self._folders):
+        if winner.is_current(self._facts.best, run, self._folders, self._proposal.data):
             return self._facts.best
-        return winner.crown(run, self._store, self._folders, self._proposal.data, self._proposal.crew)
+        try:
+            return winner.crown(run, self._store, self._folders, self._proposal.data, self._proposal.crew)
+        except SweepError as error:
+            self._watcher.note(str(error))
+            return self._best_so_far()
 
     def _best_so_far(self) -> Best | None:
-        """The earlier best/, if its trial still leads."""
+        """Without a worker: the earlier best/ if its trial still leads, or else the leader's files as they are."""
         best, leader = self._store.facts().best, self._leader()
-        return best if best and leader and best.trial == leader.trial else None
+        if not leader or (best and best.trial == leader.trial):
+            return best if leader else None
+        if not answers(run := leader.runs[0], self._folders, run.board):
+            return None
+        return winner.place(run, self._store, self._folders, model_files(self._folders.results, run))
 
-    def _conclude(self, state: str, best: Best | None, evidence: "Future[Evidence | None]") -> Outcome:
+    def _conclude(
+        self, state: Literal["finished", "interrupted"], best: Best | None, evidence: "Future[Evidence | None]"
+    ) -> Outcome:
         store, fingerprint = self._store, self._proposal.data.facts.fingerprint
         if not best:
             winner.withdraw(store, self._folders)
         runs = store.runs()
         logs.keep_only(self._folders.logs, set(store.planned()))
         planned = self._facts.planned if state == "interrupted" else len(runs)
-        facts = replace(self._facts, state=state, best=best, planned=planned, updated=time.time())  # type: ignore[arg-type]
+        facts = replace(self._facts, state=state, best=best, planned=planned, updated=time.time())
         with store.transaction():
             store.put_facts(facts)
-            if evidence.done() and (found := evidence.result()):
+            if evidence.done() and (error := evidence.exception()):
+                self._watcher.note(f"The baselines could not be fitted: {error}")
+            elif evidence.done() and (found := evidence.result()):
                 found.save(store, fingerprint)
         if self._rounds.out_of_time:
             self._watcher.note("The time limit ended the search. Run it again to go on.")

@@ -7,8 +7,8 @@ from runner.errors import InputError, SweepError
 from runner.execution.pool import Pool
 from runner.jobs import Check, Done, Export, Failed, Job, Message, Setup, Supply
 from runner.recipe import Recipe
-from runner.sweep.planning import FINAL
 from runner.sweep.source import Data, Stream
+from runner.trial import FINAL
 
 
 class Crew:
@@ -49,5 +49,5 @@ class Crew:
     def export(self, job: Export) -> Any:
         *_, (_, answer) = self.run([job])
         if not isinstance(answer, Done):
-            raise SweepError(f"best/ could not be made: {getattr(answer, 'reason', answer)}")
+            raise SweepError(f"best/ lacks some files and its test score: {getattr(answer, 'reason', answer)}")
         return answer.value

@@ -10,8 +10,8 @@ from runner.store.database import Store
 from runner.store.files import remove, write_whole
 from runner.store.folders import Folders
 from runner.store.models import essential
-from runner.sweep.planning import FINAL, Planned
-from runner.trial import Run
+from runner.sweep.planning import Planned
+from runner.trial import FINAL, Run
 
 _OUTCOME = [each.name for each in fields(Result) if each.name not in ("files", "arrays", "events")]
 

@@ -11,11 +11,10 @@ from runner.config.resolve import resolve
 from runner.config.space import ends
 from runner.dataset import Task
 from runner.jobs import Goal, Train
-from runner.recipe import Call, Recipe
-from runner.trial import DataFacts, Run, Trial, digest
+from runner.recipe import Recipe
+from runner.trial import FINAL, DataFacts, Run, Trial, digest
 
 REVISION = 1  # raise it when a fix changes results, so that stored runs are not taken for new ones
-FINAL = -1  # the fold of all rows but the test rows
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,9 @@ class Planner:
         """A trial's first seed on all rows but the test rows, for as long as its runs did best or lasted."""
         trial = Trial(runs[0].architecture, runs[0].parameters)
         recipe = self.recipe(trial, FINAL)
-        lengths = sorted((run.best_epoch or 1) if recipe.keep == "best" else run.epochs for run in runs)
-        # With no validation rows, nothing that watches them can work.
-        callbacks = tuple(call for call in recipe.callbacks if not _watches_validation(call))
-        recipe = replace(
-            recipe, epochs=lengths[len(lengths) // 2], keep="last", patience=None, watch="", callbacks=callbacks
-        )
+        went_back = recipe.keep == "best" or any(dict(c.kwargs).get("restore_best_weights") for c in recipe.callbacks)
+        lengths = sorted((run.best_epoch or 1) if went_back else run.epochs for run in runs)
+        recipe = replace(recipe, epochs=lengths[len(lengths) // 2], keep="last", patience=None, watch="")
         return self._run(trial, runs[0].trial, recipe, runs[0].seed, FINAL)
 
     def jobs(self, runs: Iterable[Planned], pause: int | None = None) -> list[Train]:
@@ -95,7 +91,7 @@ class Planner:
             record.seed,
             goals=tuple(Goal(run.name, run.recipe.epochs, self._hparams(run.record)) for run in runs),
             key=runs[-1].training,
-            program=f"{recipe.program} {rows} {record.fold == FINAL}",
+            program=runs[-1].training if recipe.own_callbacks else f"{recipe.program} {rows} {record.fold == FINAL}",
             board=self._config.settings.tensorboard.model_dump(),
             seconds=0.005 * len(runs) + (epoch + 2e-5) * min(recipe.epochs, pause or recipe.epochs),
             pause=pause,
@@ -112,13 +108,6 @@ class Planner:
                     value if isinstance(value, str) else str(value).lower()
                 )
         return row | ({"fold": run.fold} if len(self._facts.folds) > 1 else {})
-
-
-def _watches_validation(call: Call) -> bool:
-    """The stock callbacks that have a monitor watch `val_loss` unless told otherwise."""
-    watchers = ("earlystopping", "reducelronplateau", "modelcheckpoint")
-    stock = isinstance(call.name, str) and call.name.replace("_", "").lower() in watchers
-    return "val_" in str(call) or (stock and "loss" not in (*call.args, *dict(call.kwargs).values()))
 
 
 def _stem(trial: Trial) -> str:

@@ -3,10 +3,13 @@
 import time
 from dataclasses import dataclass
 
+import numpy as np
+
 from runner import search
 from runner.config.reader import Config
 from runner.config.resolve import ranking_metric
 from runner.config.space import ends
+from runner.errors import InputError
 from runner.execution.pool import Pool
 from runner.store.database import Store
 from runner.store.folders import Folders
@@ -33,11 +36,10 @@ def board_options(config: Config) -> str:
     return config.settings.tensorboard.model_dump_json(exclude_defaults=True)
 
 
-def propose(config: Config, folders: Folders, pool: Pool, supplied: object) -> Proposal:
-    earlier, stored = None, {}
-    if (folders.results / "sweep.db").exists():
+def propose(config: Config, folders: Folders, earlier: Facts | None, pool: Pool, supplied: object) -> Proposal:
+    stored = {}
+    if earlier:
         with Store(folders.results) as store:
-            earlier = store.facts() if store.document("facts") else None
             stored = {run.name: run for run in store.runs(earlier=True)}
     known = earlier and earlier.data
     data = open_data(
@@ -46,6 +48,7 @@ def propose(config: Config, folders: Folders, pool: Pool, supplied: object) -> P
     settings, planner = config.settings, Planner(config, data.task, data.facts, stored.values())
     sample = Trial(next(iter(settings.architectures)), {name: ends(domain)[0] for name, domain in config.space.items()})
     metric, higher = ranking_metric(config, planner.recipe(sample), data.task, bool(data.facts.folds[0][1]))
+    _check_defined(metric, data)
     searcher = search.searcher(config, planner.canonical, higher)
     batch = [planner.runs(trial) for trial in searcher.ask()]
     runs = [run for trial in batch for run in trial]
@@ -72,3 +75,11 @@ def propose(config: Config, folders: Folders, pool: Pool, supplied: object) -> P
         best=earlier.best if earlier else None,
     )
     return Proposal(data, facts, planner, searcher, batch, {run.name for run in new}, crew)
+
+
+def _check_defined(metric: str, data: Data) -> None:
+    if metric.removeprefix("val_") in ("r2", "auc"):
+        for index in range(len(data.facts.folds)):
+            if not np.ptp(data.fold(index).held.y, axis=0).all():
+                message = f"{metric} needs a target that varies, and it does not in the rows that rank fold {index}."
+                raise InputError(f"{message} Choose another metric, or hold more rows back.", ("metric",))

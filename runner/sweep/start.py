@@ -64,7 +64,7 @@ def proposed(request: Request) -> Iterator[Proposal]:
             pool.warm()
         from runner.sweep.proposal import propose
 
-        yield propose(config, request.folders, pool, request.data)
+        yield propose(config, request.folders, earlier, pool, request.data)
 
 
 def _site(request: Request) -> Site:

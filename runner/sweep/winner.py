@@ -1,5 +1,6 @@
 """best/: the winning trial's first seed with every kind of file, and its score on the test rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from runner import metrics
@@ -16,12 +17,12 @@ from runner.sweep.source import Data
 from runner.trial import Best, Run
 
 
-def is_current(best: Best | None, run: Run, folders: Folders) -> bool:
-    """Whether best/ holds this run, and lacks no file."""
-    if not best or (best.run, best.trial) != (run.name, run.trial):
+def is_current(best: Best | None, run: Run, folders: Folders, data: Data) -> bool:
+    """Whether best/ holds this run, and lacks no file and no score."""
+    if not best or (best.run, best.trial) != (run.name, run.trial) or bool(best.test) != bool(data.facts.test_rows):
         return False
-    drawn = "model.png" in best.files or "model.png" not in run.files
-    return drawn and all((folders.best / name).exists() for name in best.files)
+    wanted = {*best.files, "model.weights.h5", *({"model.png"} & set(run.files))}
+    return wanted == set(best.files) and all((folders.best / name).exists() for name in wanted)
 
 
 def withdraw(store: Store, folders: Folders) -> None:
@@ -30,18 +31,23 @@ def withdraw(store: Store, folders: Folders) -> None:
     remove(folders.best, store.document("best files") or ())
 
 
+def place(run: Run, store: Store, folders: Folders, files: Mapping[str, bytes]) -> Best:
+    """Fill best/ with these model files, and with what the store has of the model."""
+    files = {**files, **described_files(store, run)}
+    withdraw(store, folders)
+    store.put_document("best files", "", list(files))
+    for name, content in files.items():
+        write_whole(folders.best / name, content)
+    return Best(run.trial, run.name, list(files), run.line)
+
+
 def crown(run: Run, store: Store, folders: Folders, data: Data, crew: Crew) -> Best:
     test = None
     if data.facts.test_rows and isinstance(data, Dataset):
         fold = data.final()
         test = data.test(replace(fold, x_scaling=identity(len(fold.x_scaling.mean))))  # the saved model scales
     files, outputs = crew.export(Export(model_files(folders.results, run), test.x if test else None))
-    files |= described_files(store, run)
-    withdraw(store, folders)
-    store.put_document("best files", "", list(files))
-    for name, content in files.items():
-        write_whole(folders.best / name, content)
-    best = Best(run.trial, run.name, list(files), run.line)
+    best = place(run, store, folders, files)
     if not test or not isinstance(data, Dataset):
         return best
     predicted = metrics.per_class(outputs) if data.task.classes else outputs

@@ -1,9 +1,6 @@
-"""The config's callbacks: fresh ones for each run, in a folder of their own."""
+"""The config's callbacks: fresh ones for each run, what they need of an engine, and what they remember."""
 
-import contextlib
-import io
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,27 +25,58 @@ _MEMORY = {
 }
 
 
-def make_callbacks(recipe: Recipe, fold: Fold) -> list[Any]:
-    return [_make(call, recipe, fold) for call in recipe.callbacks]
+def make_callbacks(recipe: Recipe, fold: Fold, folder: Path, mirrored: bool = False) -> list[Any]:
+    """Stock ones write into `folder`. `mirrored` says that they will be wrapped by `mirror`."""
+    higher = directions(recipe, fold.task) | {"loss": False}
+    scores = ["loss", *metrics.BY_ROW[fold.task.kind], *map(metric_name, recipe.metrics)]
+    logged = ["loss", *(prefix + name for prefix in {fold.prefix, "val_" * mirrored or fold.prefix} for name in scores)]
+    callbacks = []
+    for call in recipe.callbacks:
+        callbacks.append(callback := make(call, "callback", **_paths(call, folder)))
+        if not isinstance(callback, stock.Callback):
+            raise InputError(f"{call} gives {type(callback).__name__}. Expected a Keras callback.", call.origin)
+        monitor = getattr(callback, "monitor", None)
+        monitors = isinstance(call.name, str) and monitor and getattr(callback, "save_best_only", True)
+        if monitors and monitor not in logged and not isinstance(recipe.network, Call):  # a `train_step` may log more
+            raise InputError(f"{call}: {unknown('metric', monitor, logged)}", call.origin)
+        if monitor in logged and getattr(callback, "mode", None) == "auto":  # Keras knows only its own metrics
+            callback.mode = {True: "max", False: "min", None: "auto"}[higher[str(monitor).removeprefix("val_")]]
+    return callbacks
 
 
-def _make(call: Call, recipe: Recipe, fold: Fold) -> Any:
-    for name, value in named(call, "callback").items():
-        if name in _PATHS and (Path(str(value)).is_absolute() or ".." in Path(str(value)).parts or ":" in str(value)):
-            message = f"every run would write to {value}. Give a relative path: it lands in the run's own folder."
+def _paths(call: Call, folder: Path) -> dict[str, str]:
+    if not isinstance(call.name, str):
+        return {}
+    given = {"log_dir": "logs"} if call.name.replace("_", "").lower() == "tensorboard" else {}
+    given |= {name: str(value) for name, value in named(call, "callback").items() if name in _PATHS}
+    for path in given.values():
+        if Path(path).is_absolute() or ".." in Path(path).parts or "://" in path:
+            message = f"every run would write to {path}. Give a relative path: it lands in the run's own folder."
             raise InputError(message, call.origin)
-    callback = make(call, "callback")
-    if not isinstance(callback, stock.Callback):
-        raise InputError(f"{call} gives {type(callback).__name__}. Expected a Keras callback.", call.origin)
-    scores = [*metrics.BY_ROW[fold.task.kind], *map(metric_name, recipe.metrics)]
-    logged = ["loss", *(fold.prefix + name for name in ("loss", *scores))]
-    monitor = getattr(callback, "monitor", None)
-    monitors = isinstance(call.name, str) and monitor and getattr(callback, "save_best_only", True)
-    if monitors and monitor not in logged and not isinstance(recipe.network, Call):  # a `train_step` may log more
-        raise InputError(f"{call}: {unknown('metric', monitor, logged)}", call.origin)
-    if monitor in logged and getattr(callback, "mode", None) == "auto":  # Keras knows only its own metrics
-        callback.mode = "max" if directions(recipe, fold.task).get(str(monitor).removeprefix("val_")) else "min"
-    return callback
+    return {name: str(folder / path) for name, path in given.items()}
+
+
+def mirror(callbacks: list[Any]) -> list[Any]:
+    """For a training without validation rows: these callbacks, and only they, find its logs under `val_` names too."""
+
+    def add(_: int, logs: dict[str, Any]) -> None:
+        logs.update({f"val_{name}": value for name, value in logs.items()})
+
+    def remove(_: int, logs: dict[str, Any]) -> None:
+        for name in [name for name in logs if name.startswith("val_")]:
+            del logs[name]
+
+    return callbacks and [stock.LambdaCallback(on_epoch_end=add), *callbacks, stock.LambdaCallback(on_epoch_end=remove)]
+
+
+def precedes_validation(callback: Any) -> bool:
+    """The compiled engine cannot stop between an epoch's training and its validation."""
+    return type(callback) is not stock.TensorBoard and _overrides(callback, "on_test_begin")
+
+
+def _overrides(callback: Any, name: str) -> bool:
+    hook = getattr(callback, name)
+    return getattr(hook, "__func__", hook) is not getattr(stock.Callback, name)
 
 
 def watches_batches(callback: Any) -> bool:
@@ -58,8 +86,7 @@ def watches_batches(callback: Any) -> bool:
         return bool(callback.save_freq != "epoch")
     if type(callback) is stock.TerminateOnNaN:  # a diverged run ends in any case
         return False
-    hooks = ((getattr(callback, name), getattr(stock.Callback, name)) for name in _BATCH_HOOKS)
-    return any(getattr(own, "__func__", own) is not plain for own, plain in hooks)
+    return any(_overrides(callback, name) for name in _BATCH_HOOKS)
 
 
 def resumable(callbacks: Sequence[Any]) -> bool:
@@ -83,27 +110,3 @@ def recall(callbacks: Sequence[Any], arrays: Mapping[str, Array]) -> None:
         index, name, *place = key.split()
         callback = callbacks[int(index)]
         setattr(callback, name, [*(getattr(callback, name) or ()), value] if place else value.item())
-
-
-class Workshop:
-    """Collects what callbacks write by relative paths, and what the user's code prints."""
-
-    def __init__(self) -> None:
-        self._printed = io.StringIO()
-        self._written: dict[str, bytes] = {}
-
-    @contextlib.contextmanager
-    def listening(self) -> Iterator[None]:
-        with contextlib.redirect_stdout(self._printed), contextlib.redirect_stderr(self._printed):
-            yield
-
-    @contextlib.contextmanager
-    def entered(self) -> Iterator[None]:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            yield
-            paths = (path for path in Path().rglob("*") if path.is_file())
-            self._written = {f"callbacks/{path.as_posix()}": path.read_bytes() for path in paths}
-
-    def files(self) -> dict[str, bytes]:
-        printed = self._printed.getvalue()
-        return self._written | ({"output.txt": printed.encode(errors="replace")} if printed.strip() else {})

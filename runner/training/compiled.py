@@ -32,16 +32,15 @@ class Compiled:
         self._widths: dict[str, int] = {}  # the columns of the history
         self._pace = 1e-5 * learner.size * rows / 1000  # seconds an epoch: a high guess, until one is timed
         self._block = block_epochs(rows)
-        program = tf.function(self._epochs, jit_compile=not self._stepwise, autograph=False)
-        arguments = (
-            feed.train,
-            feed.held,
-            feed.units,
-            tf.constant(Orders(rows, None).block(0)),
-            *tf.zeros(2, tf.int32),
-        )
-        self._program = program.get_concrete_function(*arguments)
-        self._program(*arguments)  # compiles, and trains for no epoch
+        self._program: Any = None
+
+    def _compile(self, feed: Feed) -> None:
+        if not self._program:
+            orders = tf.constant(Orders(len(feed.fold.train), None).block(0))
+            arguments = feed.train, feed.held, feed.units, orders, tf.constant(0), tf.constant(0)
+            program = tf.function(self._epochs, jit_compile=not self._stepwise, autograph=False)
+            self._program = program.get_concrete_function(*arguments)
+            self._program(*arguments)  # trains for no epoch
 
     def train(self, feed: Feed, orders: Orders, epochs: int, callbacks: list[Any], recorder: "Recorder") -> None:
         model = self._learner.model
@@ -49,6 +48,8 @@ class Compiled:
         if callbacks:
             self._epoch_by_epoch(feed, orders, epochs, [*callbacks, recorder], recorder)
             return
+        self._compile(feed)
+        recorder.begin()
         while recorder.epoch < epochs and not model.stop_training:
             count = min(recorder.next_stop() - recorder.epoch, max(1, int(STRETCH / max(self._pace, 1e-9))))
             recorder.on_epochs_end(self._stretch(feed, orders, recorder.epoch, count))
@@ -62,6 +63,8 @@ class Compiled:
             callbacks, add_history=True, model=model, verbose=0, epochs=epochs, steps=self._steps
         )
         each.on_train_begin()
+        self._compile(feed)  # as in `fit`, what a callback has done to the model by now counts
+        recorder.begin()
         for epoch in range(recorder.epoch, epochs):
             each.on_epoch_begin(epoch)
             columns = self._stretch(feed, orders, epoch, 1)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from runner.errors import InputError
 from runner.recipe import Recipe
-from runner.training.callbacks import watches_batches
+from runner.training.callbacks import precedes_validation, watches_batches
 from runner.training.compiled import Compiled
 from runner.training.feeds import Feed
 from runner.training.fit import Fit
@@ -34,8 +34,9 @@ class Choice:
 
 def obstacle(model: Any, recipe: Recipe, feed: Feed, callbacks: list[Any]) -> str:
     """What keeps a recipe from the compiled engine, as far as that shows without tracing it."""
-    by_batch = [type(callback).__name__ for callback in callbacks if watches_batches(callback)]
-    reasons = ["the data is streamed"] * bool(feed.fold.stream) + [f"{name} acts on each batch" for name in by_batch]
+    reasons = ["the data is streamed"] * bool(feed.fold.stream)
+    reasons += [f"{type(each).__name__} acts on each batch" for each in callbacks if watches_batches(each)]
+    reasons += [f"{type(each).__name__} acts before validation" for each in callbacks if precedes_validation(each)]
     return _allowed(next(iter(reasons), _uncompilable(model)), recipe)
 
 

@@ -29,6 +29,7 @@ class Fit:
             recorder.curve = added.pop(CURVE).numpy()[None] if CURVE in added else None
             logs.update({name: float(value) for name, value in added.items()})
 
+        recorder.begin()
         self._learner.model.fit(
             feed.training(self._batch_size, orders, recorder.epoch),
             steps_per_epoch=feed.steps(self._batch_size),

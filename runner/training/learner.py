@@ -10,15 +10,16 @@ import numpy as np
 import tensorflow as tf
 
 from runner import metrics
-from runner.config.resolve import metric_name
 from runner.dataset import Array, Fold
 from runner.errors import InputError
 from runner.models import heads, networks
 from runner.models.calls import make, named
 from runner.recipe import Call, Recipe
+from runner.training.extras import make_extras
 from runner.training.feeds import Units
 
 CURVE = "curve"  # among an epoch's logs: the scaled predictions on `Units.grid`
+RECOMPILED = "The builder's own `compile` is replaced by the config's optimizer, learning rate and loss."
 Logs = dict[str, Any]
 
 
@@ -46,11 +47,6 @@ def make_optimizer(recipe: Recipe) -> Any:
     return make(recipe.optimizer, "optimizer", learning_rate=make(rate, "schedule") if isinstance(rate, Call) else rate)
 
 
-def make_metrics(recipe: Recipe) -> dict[str, Any]:
-    made = {metric_name(call): make(call, "metric") for call in recipe.metrics}
-    return {n: m if isinstance(m, keras.Metric) else keras.metrics.MeanMetricWrapper(m) for n, m in made.items()}
-
-
 class Learner:
     """Serves every recipe of one `Recipe.program`, on every fold of one size."""
 
@@ -58,10 +54,11 @@ class Learner:
         frame, self.task, self.prefix = fold.frame, fold.task, fold.prefix
         self.model = networks.build(recipe.network, frame, 0)
         loss, self.activation = heads.suit(self.model, recipe, fold)
+        self.notes = [RECOMPILED] if self.model.compiled else []
         self.optimizer = make_optimizer(recipe)
         self.model.compile(self.optimizer, loss, jit_compile=False, auto_scale_loss=False)
         self.optimizer.build(self.model.trainable_variables)
-        self.extras = make_metrics(recipe)
+        self.extras = make_extras(recipe, fold)
         self.size = networks.size(self.model)
         self.weights = self.model.weights
         self._watched = recipe.watch or metrics.BY_ROW[self.task.kind][0]
@@ -72,18 +69,18 @@ class Learner:
         self._state = [*(v.value for v in (*own, *self.optimizer.variables)), *self._kept, self._watch]
         self._optimizer_start = _values(self._state[len(own) : -1])
         first = _values(self._state[: len(own)])
+        # An adapted layer, such as Normalization, computes with copies of its variables that tracing bakes in.
+        adapted = {id(v) for x in self.model._flatten_layers() if hasattr(x, "finalize_state") for v in x.variables}
 
         @lru_cache(maxsize=int(np.clip(2_000_000 // max(1, self.size), 1, 128)))
         def model_start(seed: int) -> list[Array]:
             # `variables` has dropout's seed state too, which `get_weights` lacks.
-            return _values(networks.build(recipe.network, frame, seed).variables) if seed else first
+            twin = _values(networks.build(recipe.network, frame, seed).variables) if seed else first
+            return [ours if id(v) in adapted else theirs for v, ours, theirs in zip(own, first, twin, strict=True)]
 
         self._model_start = model_start
         rows = tf.TensorSpec([None, *frame.shape])
         self.predict = tf.function(self._predict, autograph=False).get_concrete_function(rows)
-        for metric in self.extras.values():  # some make their variables at the first update
-            metric.update_state(tf.constant(fold.train.y[:2], tf.float32), self.predict(tf.constant(fold.train.x[:2])))
-            metric.reset_state()
 
     def start(self, recipe: Recipe, seed: int) -> None:
         """Put everything as it is in a model that was just built with this seed."""
@@ -121,7 +118,7 @@ class Learner:
         """Add rows of `Fold.held` to this epoch's scores."""
         predicted = self._predict(x)
         for metric in self.extras.values():
-            metric.update_state(y * units.scale + units.mean, predicted * units.scale + units.mean)
+            metric.update(y * units.scale + units.mean, predicted * units.scale + units.mean)
         if self.task.classes:
             predicted = metrics.per_class(predicted, keras.ops)
         else:  # the largest scale is left for later, lest a square overflows
@@ -135,9 +132,7 @@ class Learner:
         names, unit = metrics.BY_ROW[self.task.kind], tf.reduce_max(units.scale)
         scores = {name: unit * metrics.from_mean(name, sum_ / rows, tf) for name, sum_ in zip(names, sums, strict=True)}
         self._sums.assign(tf.zeros(3))
-        for name, metric in self.extras.items():
-            scores[name] = scalar(metric.result())
-            metric.reset_state()
+        scores |= {name: metric.take() for name, metric in self.extras.items()}
         self._judge(scores[self._watched] * (-1 if self._watched in metrics.HIGHER else 1), loss)
         logs = {self.prefix + name: score for name, score in scores.items()}
         logs["learning_rate"] = scalar(self.optimizer.learning_rate)

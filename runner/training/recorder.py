@@ -63,6 +63,11 @@ class Recorder(keras.callbacks.Callback):
         """The count of trained epochs at which the weights are next needed."""
         return int(min(self._goals[0].epochs, self._job.pause or np.inf, self._board.next_stop(self.epoch)))
 
+    def begin(self) -> None:
+        """The engine is about to train: the run's clock starts."""
+        self._bench.send(Progress(self.epoch, (), {}))
+        self._clock = time.perf_counter()
+
     def on_train_begin(self, logs: object = None) -> None:
         if self._saved:
             callbacks.recall(self._others, self._saved.callbacks)
@@ -142,7 +147,7 @@ class Recorder(keras.callbacks.Callback):
             )
         known = replace(known, metrics=scores.metrics, best_epoch=int(watch.best_epoch))
         if pruned:
-            return replace(known, status="pruned", reason=f"Behind the others at epoch {self.epoch}.", arrays=arrays)
+            return replace(known, status="pruned", reason=f"Set aside at epoch {self.epoch}.", arrays=arrays)
         arrays["predictions"] = {"held": scores.held}
         if scores.curve is not None:
             frames = history.curves | ({} if self._job.recipe.keep == "best" else {self.epoch: scores.curve})

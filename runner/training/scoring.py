@@ -1,15 +1,15 @@
 """The metrics and stored predictions of the weights that a learner has now."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from runner import metrics
 from runner.dataset import Array, Fold, stored_rows
 from runner.errors import InputError
+from runner.training.extras import Extra
 from runner.training.feeds import Feed
-from runner.training.learner import Learner, scalar
+from runner.training.learner import Learner
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,6 @@ def _probabilities(outputs: Array) -> Array:
     return columns
 
 
-def _extra(metric: Any, y: Array, outputs: Array) -> float:
-    metric.update_state(y.astype(np.float32), outputs)
-    value = float(scalar(metric.result()))
-    metric.reset_state()
-    return value
+def _extra(metric: Extra, y: Array, outputs: Array) -> float:
+    metric.update(y.astype(np.float32), outputs)
+    return float(metric.take())

@@ -165,15 +165,14 @@ class Tracker(keras.callbacks.Callback):
 
     def _facts(self, store: Store) -> Facts:
         name = self._folders.name
-        facts = store.facts() if store.document("facts") else Facts(name, "tracked", "loss", False, 0)
+        facts = store.facts_if_any() or Facts(name, "tracked", "loss", False, 0)
         if facts.state != "tracked" or self._folders.holder():
             raise InputError(f"{name!r} is the sweep of a config. Give this Tracker another name.")
         return replace(facts, updated=time.time())
 
 
 def _direction(metric: str) -> bool:
-    higher = any(word in metric.lower() for word in metrics.HIGHER)
-    if not higher and not metric.endswith(("loss", "error", "mae", "mse")):
+    if (higher := metrics.higher_is_better(metric)) is None:
         raise InputError(f"is more {metric!r} better? Give the Tracker higher=True or higher=False.")
     return higher
 

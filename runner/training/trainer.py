@@ -1,8 +1,6 @@
 """A worker's training jobs. It keeps compiled programs from one job to the next."""
 
-import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -11,16 +9,18 @@ from runner.dataset import Fold
 from runner.errors import InputError
 from runner.export import description, shipping
 from runner.export.packing import Packer
-from runner.jobs import Described, Message, Progress, Train
+from runner.jobs import Described, Message, Train
 from runner.models import heads, networks
 from runner.recipe import Recipe, functions
 from runner.training import engines
-from runner.training.callbacks import Workshop, make_callbacks
+from runner.training.callbacks import mirror
+from runner.training.extras import make_extras
 from runner.training.feeds import Feed, feed_for
-from runner.training.learner import Learner, make_metrics, make_optimizer
+from runner.training.learner import Learner, make_optimizer
 from runner.training.orders import Orders
 from runner.training.recorder import Bench, Recorder
-from runner.trial import Model, digest
+from runner.training.workshop import Workshop
+from runner.trial import FINAL, Model, digest
 
 KEPT_SIZE = 20_000_000  # parameters in the programs that wait for another job
 
@@ -55,9 +55,9 @@ class Trainer:
         feed, size = self._feeds[fold], 0
         try:
             make_optimizer(recipe)
-            make_metrics(recipe)
-            with Workshop().entered() if recipe.callbacks else contextlib.nullcontext():
-                callbacks = make_callbacks(recipe, feed.fold)
+            make_extras(recipe, feed.fold)
+            with Workshop(recipe) as workshop:
+                callbacks = workshop.callbacks(feed.fold)
             model = networks.outline(recipe.network, feed.fold.frame)
             size = networks.size(model)
             heads.suit(model, recipe, feed.fold)
@@ -69,30 +69,32 @@ class Trainer:
 
     def describe(self, recipe: Recipe, fold: int) -> None:
         program = self._program(recipe, fold)
-        self._bench(program, recipe, fold, program.engines.choose(make_callbacks(recipe, self._feeds[fold].fold)))
+        with Workshop(recipe) as workshop:
+            self._bench(program, recipe, fold, program.engines.choose(workshop.callbacks(self._feeds[fold].fold)))
 
     def train(self, job: Train) -> None:
-        recipe, feed, workshop = job.recipe, self._feeds[job.fold], Workshop()
-        rows = len(feed.fold.train)
-        orders = Orders(rows, job.seed if recipe.shuffle and feed.steps(recipe.batch_size) != 1 else None)
-        with workshop.listening(), np.errstate(all="ignore"):
+        recipe, feed = job.recipe, self._feeds[job.fold]
+        shuffled = recipe.shuffle and feed.steps(recipe.batch_size) != 1
+        orders = Orders(len(feed.fold.train), job.seed if shuffled else None)
+        with Workshop(recipe) as workshop, np.errstate(all="ignore"):
             program = self._program(recipe, job.fold)
-            with workshop.entered() if recipe.callbacks else contextlib.nullcontext():
-                callbacks: list[Any] = make_callbacks(recipe, feed.fold)
-                choice = program.engines.choose(callbacks)
-                bench, engine = self._bench(program, recipe, job.fold, choice), program.engines.get(choice)
-                recorder = Recorder(job, bench, callbacks)
-                self._send(Progress(recorder.epoch, (), {}))
-                engine.train(feed, orders, recipe.epochs, callbacks, recorder)
+            callbacks = workshop.callbacks(feed.fold, mirrored=job.fold == FINAL)
+            choice = program.engines.choose(callbacks)
+            recorder = Recorder(job, self._bench(program, recipe, job.fold, choice), callbacks)
+            with workshop.inside():
+                hooks = mirror(callbacks) if job.fold == FINAL else callbacks
+                program.engines.get(choice).train(feed, orders, recipe.epochs, hooks, recorder)
             recorder.finish(workshop.files())
+        if recipe.own_callbacks:
+            self.forget()
 
     def forget(self) -> None:
-        """Drop the program used last: an exception may have left it in any state."""
+        """Drop the program used last: an exception or a callback may have left it in any state."""
         if self._programs:
             self._programs.popitem()
 
     def _program(self, recipe: Recipe, fold: int) -> Program:
-        key = recipe.program, self._feeds[fold].shapes
+        key = recipe.program, recipe.own_callbacks, self._feeds[fold].shapes
         program = self._programs.pop(key, None)
         while sum(other.learner.size for other in self._programs.values()) > KEPT_SIZE:
             del self._programs[next(iter(self._programs))]
@@ -104,7 +106,8 @@ class Trainer:
         if fold not in program.packers:
             program.packers[fold] = Packer(recipe.network, feed.fold, program.learner.activation)
         packer = program.packers[fold]
-        notes = [f"Trained by model.fit, since {choice.reason}."] * bool(choice.reason) + packer.notes
+        notes = [f"Trained by model.fit, since {choice.reason}."] * bool(choice.reason)
+        notes += program.learner.notes + packer.notes
         layers = [layer.name for layer in packer.model.layers]
         key = digest(recipe.network, feed.fold.frame.shape, layers, choice.name, notes)
         if key not in self._described:

@@ -55,6 +55,7 @@ def test_with_folds_best_is_trained_again_and_scored_on_test_rows(tmp_path):
         "architectures": {"line": line},
         "parameters": {"epochs": 200, "learning_rate": 0.05},
         "keep": "best",
+        "callbacks": ["ReduceLROnPlateau(patience=1, min_delta=0.01, factor=0.9)"],
     }
 
     result = runner.run(config, (x, y), out=tmp_path)
@@ -62,6 +63,8 @@ def test_with_folds_best_is_trained_again_and_scored_on_test_rows(tmp_path):
     with Store(result.folder) as store:
         best, predicted = store.facts().best, store.arrays(result.best.name, "test")["predicted"]
     assert (result.best.fold, result.best.epochs) == (-1, sorted(result.runs.best_epoch)[2])
+    assert result.history().learning_rate.iloc[-1] < 0.04
+    assert "val_loss" not in result.history()
     assert best.line == pytest.approx([2, -1, 0], abs=3)
     assert 0.5 < best.test["test_rmse"] < 2
     assert (best.tested, len(predicted)) == (1, 25)

@@ -4,6 +4,7 @@ import random
 import resource
 import signal
 import time
+from collections import Counter
 
 import psutil
 import pytest
@@ -75,6 +76,8 @@ def test_a_sweep_that_is_stopped_and_killed_ends_as_an_undisturbed_one_with_one_
         if blow != signal.SIGKILL:
             assert process.returncode == 130, output
             assert "interrupted" in (lab.results / "report.md").read_text()
+            complete = max(Counter(run.trial for run in lab.runs()).values()) == 6
+            assert (lab.results / "best" / "model.h5").exists() == complete
             assert target <= len(lab.rows()) == len(lab.runs()) < 36
 
     lab.run("--workers", "2")

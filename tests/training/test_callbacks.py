@@ -80,3 +80,62 @@ def test_own_losses_and_metrics_work_and_metrics_are_in_the_targets_units(bench,
     for name, expected in {"val_cubed": (errors**3).mean(), "val_percent": 100 * (errors / held.y).mean()}.items():
         assert run.metrics[name] == pytest.approx(expected, rel=1e-3)
         assert run.arrays["history"][name][-1] == pytest.approx(expected, rel=1e-3)
+
+
+FREEZING = """
+class Freeze(keras.callbacks.Callback):
+    def __init__(self, frozen):
+        self.frozen = frozen
+
+    def on_train_begin(self, logs=None):
+        if self.frozen:
+            self.model.layers[0].trainable = False
+"""
+
+
+def test_what_a_callback_does_to_the_model_counts_for_its_run_only(bench, python):
+    callbacks = [f"{python(FREEZING)}Freeze($frozen)"]
+
+    frozen, free = bench.train(parameters={"frozen": [1, 0], "batch_size": "full"}, callbacks=callbacks)
+
+    assert free.metrics == bench.train(parameters={"batch_size": "full"})[0].metrics != frozen.metrics
+
+
+def test_a_callback_that_acts_before_validation_turns_to_fit(bench):
+    with pytest.raises(InputError, match="SwapEMAWeights acts before validation"):
+        bench.check(callbacks=["SwapEMAWeights"], engine="compiled")
+
+
+def test_callbacks_leave_a_builders_relative_paths_alone(bench, python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = (
+        FREEZING
+        + "def build(shape, width):\n    open('mine.py').close()\n    return keras.Sequential([keras.layers.Dense(1)])"
+    )
+
+    (run,) = bench.train(
+        {"python": python(source) + "build"},
+        {"batch_size": "full"},
+        seeds=[1],
+        callbacks=[python(source) + "Freeze(0)", "CSVLogger('l.csv')"],
+    )
+
+    assert "callbacks/l.csv" in run.files
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.py"]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_stock_metrics_get_classes_in_the_form_that_they_need(new_bench, bench, classes):
+    from sklearn.metrics import f1_score
+
+    labelled = new_bench(
+        bench.table.assign(y=(bench.table.a.rank() * classes // 108).astype(int)), task="classification"
+    )
+
+    (run,) = labelled.train(parameters={"epochs": 15}, metrics=["F1Score", "CategoricalAccuracy", "Precision"])
+
+    y, predicted = labelled.data.fold(0).held.y[:, 0], run.arrays["predictions"]["held"].argmax(axis=1)
+    assert run.metrics["val_f1_score"] == pytest.approx(
+        f1_score(y, predicted, average="binary" if classes == 2 else "macro"), abs=1e-5
+    )
+    assert run.metrics["val_categorical_accuracy"] == pytest.approx(run.metrics["val_accuracy"])

@@ -58,3 +58,20 @@ def test_a_check_tells_the_size_and_leaves_training_as_it_was(new_bench, bench):
 
     assert checked.check() == [41]
     assert checked.train()[0].metrics == bench.train()[0].metrics
+
+
+BUILDERS = """
+def embedded(shape, width):
+    rows = keras.Input(shape)
+    return keras.Model(rows, keras.layers.Dense(width)(keras.layers.Embedding(900, 2)(abs(rows))[:, 0]))
+
+def named(shape, width):
+    rows = keras.Input(shape)
+    return keras.Model(rows, {"y": keras.layers.Dense(width)(rows)})
+"""
+
+
+@pytest.mark.parametrize(("name", "message"), [("embedded", "Embedding needs whole"), ("named", "a dict of outputs")])
+def test_a_builders_model_is_checked_too(bench, python, name, message):
+    with pytest.raises(InputError, match=message):
+        bench.check({"python": python(BUILDERS) + name})

@@ -3,6 +3,7 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from runner.export.loading import open_files
 from runner.jobs import Checkpoint
@@ -92,15 +93,9 @@ def test_another_rate_seed_or_epoch_count_compiles_nothing(new_bench, monkeypatc
     (engine,) = (engine for program in bench.trainer._programs.values() for engine in program.engines._made.values())
     feed = bench.trainer._feeds[0]
     inputs = (feed.train, feed.held, feed.units, np.zeros((512, 86), np.int32))
-    lowered = tf_function(engine).experimental_get_compiler_ir
+    lowered = tf.function(engine._epochs, jit_compile=True, autograph=False).experimental_get_compiler_ir
     first, second = (lowered(*inputs, np.int32(start), np.int32(stop))("hlo") for start, stop in ((0, 3), (7, 99)))
     assert len(first) == len(second) and "s32[] constant(99)" not in second and "s32[] constant(7)" not in second
-
-
-def tf_function(engine):
-    import tensorflow as tf
-
-    return tf.function(engine._epochs, jit_compile=True, autograph=False)
 
 
 @pytest.mark.parametrize("swept", [{"loss": ["mse", "mae"]}, {"penalty": [0.0, 0.5]}, {"rate": [0.1, 0.5]}])

@@ -9,6 +9,7 @@ import pytest
 from runner import metrics
 from runner.export import bundle, saving
 from runner.export.loading import open_files
+from runner.models import networks
 
 FEATURES = ["a", "b", "c"]
 
@@ -131,6 +132,22 @@ class Twice(keras.layers.Layer):
 def own_layer(shape, width):
     return keras.Sequential([keras.Input(shape), keras.layers.Dense(5), Twice(), keras.layers.Dense(width)])
 
+class Shifted(keras.Sequential):
+    def call(self, x, training=None, mask=None):
+        return super().call(x * 2, training=training) + 1
+
+def shifted(shape, width):
+    return Shifted([keras.Input(shape), keras.layers.Dense(width)])
+
+def adapted(shape, width):
+    normal = keras.layers.Normalization()
+    normal.adapt(tf.random.normal((4, *shape)).numpy())
+    return keras.Sequential([keras.Input(shape), normal, keras.layers.Dense(width)])
+
+def stretched(shape, width):
+    rows = keras.Input(shape)
+    return keras.Model(rows, keras.layers.Dense(width, "sigmoid")(rows) * 20 - 10)
+
 def with_lambda(shape, width):
     return keras.Sequential([keras.layers.Lambda(lambda x: x * x), keras.layers.Dense(width)])
 """
@@ -138,7 +155,8 @@ def with_lambda(shape, width):
 
 @pytest.mark.parametrize(
     ("function", "h5"),
-    [("added", True), ("skip", True), ("Stepping", True), ("own_layer", False), ("with_lambda", False)],
+    [(name, True) for name in ("added", "skip", "Stepping", "adapted")]
+    + [(name, False) for name in ("own_layer", "with_lambda", "shifted", "stretched")],
 )
 def test_every_kind_of_python_model_trains_and_opens(bench, python, function, h5):
     first, run = bench.train({"python": python(MODELS) + function}, {"batch_size": 43}, seeds=2)
@@ -184,3 +202,12 @@ print([model(np.array([[10, -3, 500.0]])).numpy().item() for model in models])
     row = np.array([[10, -3, 500.0]])
     expected = [each(row).numpy().item() for each in (by_hand, model, open_files(stepping.files))]
     assert json.loads(done.stdout) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_files_mixed_precision_holds_for_its_own_models_only(bench, python):
+    mixed = python('keras.config.set_dtype_policy("mixed_bfloat16")\n' + MODELS, "mixed.py") + "added"
+    frame, (job,), (plain,) = bench.data.fold(0).frame, bench.jobs({"python": mixed}), bench.jobs()
+
+    models = [networks.build(each.recipe.network, frame, 0) for each in (job, plain, job)]
+
+    assert [model.layers[0].compute_dtype for model in models] == ["bfloat16", "float32", "bfloat16"]

@@ -1,0 +1,55 @@
+"""The config's extra Keras metrics. They see the target in its own units, or the probabilities of classes."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from runner import metrics, usercode
+from runner.config.resolve import metric_name
+from runner.dataset import Fold
+from runner.errors import InputError
+from runner.models.calls import make
+from runner.recipe import Call, Recipe
+
+
+class Extra:
+    def __init__(self, call: Call, fold: Fold) -> None:
+        made = make(call, "metric")
+        self._metric = made if isinstance(made, keras.Metric) else keras.metrics.MeanMetricWrapper(made)
+        self._stock = type(made).__name__ if isinstance(call.name, str) else ""
+        self._classes = len(fold.task.classes)
+        if self._stock in ("IoU", "MeanIoU"):
+            raise InputError(f"{call} takes class numbers. Use BinaryIoU, OneHotIoU or OneHotMeanIoU.", call.origin)
+        self._columns = self._classes > 2 or (
+            self._classes and any(w in self._stock for w in ("Categorical", "OneHot"))
+        )
+        if isinstance(made, keras.metrics.FBetaScore) and not self._columns and made.threshold is None:
+            made.threshold = 0.5  # or the one column is always the largest
+        try:  # some make their variables at the first update
+            self.update(tf.constant(fold.train.y[:1], tf.float32), tf.fill([1, fold.task.outputs], np.float32(0.5)))
+            self.take()
+        except (ValueError, tf.errors.OpError) as error:
+            if not self._stock:
+                raise
+            raise InputError(f"{call} does not suit this target: {usercode.gist(error)}", call.origin) from None
+
+    def update(self, y: Any, outputs: Any) -> None:
+        """Stock metrics get one column for two classes and else one-hot targets, unless their names say otherwise."""
+        if self._stock and self._columns:
+            outputs = metrics.per_class(outputs, keras.ops)
+            y = y if "Sparse" in self._stock else tf.one_hot(tf.cast(y[:, 0], tf.int32), self._classes)
+        elif self._classes == 2:
+            outputs = outputs[:, -1:]
+        self._metric.update_state(y, outputs)
+
+    def take(self) -> Any:
+        """The result, as a mean where it has a value a class. The metric then starts afresh."""
+        result = tf.reduce_mean(tf.cast(self._metric.result(), tf.float32))
+        self._metric.reset_state()
+        return result
+
+
+def make_extras(recipe: Recipe, fold: Fold) -> dict[str, Extra]:
+    return {metric_name(call): Extra(call, fold) for call in recipe.metrics}
