@@ -27,7 +27,7 @@ class Origin:
 
     def folder(self, key: Key) -> Path:
         """What a path at `key` is relative to."""
-        return Path.cwd() if self.path is None or self._is_overridden(key) else self.path.absolute().parent
+        return Path() if self.path is None or self._is_overridden(key) else self.path.parent
 
     def _is_overridden(self, key: Key) -> bool:
         """Whether `--set` gave this key, a section around it, or a section that the file lacks."""

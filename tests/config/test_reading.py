@@ -111,7 +111,7 @@ def test_a_path_is_relative_to_its_file_and_an_override_to_the_current_folder(wr
     monkeypatch.chdir(tmp_path)
 
     assert read_config(path).settings.data.path == tmp_path / "configs" / "t.csv"
-    assert read_config(path, ["data.path=u.csv"]).settings.data.path == tmp_path / "u.csv"
+    assert read_config(path, ["data.path=u.csv"]).settings.data.path.resolve() == tmp_path / "u.csv"
 
 
 def test_overrides_take_yaml_values_and_show_in_the_text(planned, written):

@@ -1,0 +1,25 @@
+"""A sweep as format 1 stored it, on a synthetic table. Never write this archive again: add one for each new format."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import runner
+from runner.store.database import Store
+
+
+def test_a_sweep_of_format_1_opens_whole(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+
+    old = runner.load("old", tmp_path)
+
+    assert list(old.runs.status) == ["done", "diverged"] * 2
+    assert list(old.trials.val_rmse[:2]) == pytest.approx([1.1750037, 1.3052887])
+    assert len(old.history()) == 10
+    assert old.predict(tmp_path / "table.csv").prediction[0] == pytest.approx(19.981726, rel=1e-5)
+    assert old.predict(tmp_path / "table.csv", "own-lr0.1-").prediction[0] == pytest.approx(18.974724, rel=1e-5)
+    assert "On 12 test rows its RMSE is 1.939" in old.report().read_text()
+    with Store(old.folder) as store:
+        assert set(store.blobs(old.best.name)) == {"", "train", "validation"}
+        assert "class Twice" in store.provenance(old.best.provenance).sources["own.py"]
