@@ -35,9 +35,12 @@ def load_model(store: Store, run: Run) -> Any:
 
 def outputs(model: Any, x: Array) -> Array:
     """What `model.predict` gives, without its cost for each batch."""
-    forward = tf.function(lambda rows: model(rows, training=False), autograph=False, reduce_retracing=True)
+    function = tf.function(lambda rows: model(rows, training=False), autograph=False)
+    forward = function.get_concrete_function(tf.TensorSpec([None, *x.shape[1:]], x.dtype))
     size = int(np.clip(_BATCH_VALUES // np.prod(x.shape[1:]), 32, 8192))
-    return np.concatenate([forward(x[start : start + size]).numpy() for start in range(0, max(1, len(x)), size)])
+    return np.concatenate(
+        [forward(tf.constant(x[start : start + size])).numpy() for start in range(0, max(1, len(x)), size)]
+    )
 
 
 def predict(store: Store, run: Run, x: Array) -> Array:

@@ -31,7 +31,7 @@ def assert_same(one, other):
     ("layers", "parameters"),
     [
         (["Dense(8, tanh, kernel_regularizer=L2(0.01), activity_regularizer=l1)", "Dense(1)"], {}),
-        (DROPOUT, {"optimizer": "SGD(momentum=0.9, nesterov=true)"}),
+        (DROPOUT, {"optimizer": "SGD(momentum=0.9, nesterov=true)", "loss": "Huber(delta=2)"}),
         (["Dense(4, tanh)", "Dense(1)"], {"optimizer": "Nadam(use_ema=true, ema_momentum=0.5)", "batch_size": 43}),
         (["Dense(1)"], {"optimizer": "adagrad", "shuffle": False, "learning_rate": "CosineDecay(0.1, $steps)"}),
     ],
