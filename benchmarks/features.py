@@ -91,12 +91,10 @@ def measure(folder, *command):
 
 
 def hand_to_peer(folder, runs):
-    """The loop gets its folds ready-made, and is told which trials the search chose and where each was pruned."""
+    """The loop is told which trials the search chose and where each was pruned."""
     config = read_config(folder / "s.yaml")
     data = open_data(config)
     planner = Planner(config, data.task, data.facts, [])
-    for index in range(len(data.facts.folds)):
-        (folder / f"fold-{index}.pickle").write_bytes(pickle.dumps(data.fold(index)))
     work = [(run, planner.recipe(Trial(run.architecture, run.parameters), run.fold)) for run in runs]
     (folder / "work.pickle").write_bytes(pickle.dumps(work))
 

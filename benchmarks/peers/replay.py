@@ -1,4 +1,4 @@
-"""The tuned loop for any recorded runs. sweeplab only makes its Keras objects."""
+"""The tuned loop for any recorded runs. sweeplab only reads its data and makes its Keras objects."""
 
 import contextlib
 import math
@@ -12,8 +12,16 @@ from peers.workload import cores
 
 
 @cache
+def data():
+    from runner.config.reader import read_config
+    from runner.sweep.source import open_data
+
+    return open_data(read_config("s.yaml"))
+
+
+@cache
 def load(index):
-    return pickle.loads(Path(f"fold-{index}.pickle").read_bytes())
+    return data().fold(index)
 
 
 def train(run, recipe):

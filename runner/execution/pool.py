@@ -13,7 +13,7 @@ from runner.execution.schedule import Schedule, program
 from runner.execution.site import Crashed, Lost, Site, Worker
 from runner.jobs import Done, Export, Failed, Job, Message, Progress, Setup, Supply, Train
 
-MOST_PROGRAMS = 32  # of one worker: each keeps about 10 MB that only the end of the process frees
+MOST_PROGRAMS = 32  # of one worker: each keeps about 20 MB that only the end of the process frees
 MOST_LOSSES = 3  # of one job's machine
 WARM = 4  # workers that start before it is known how many are needed
 
