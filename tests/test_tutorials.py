@@ -72,3 +72,16 @@ def test_one_seed_draws_the_published_line_through_the_real_income_table(tutoria
     lines = [predicted(result, "Education", years, run) for run in result.runs["run"]]
 
     assert min(np.abs(line - np.linspace(16.5486, 83.7423, 30)).max() for line in lines) < 0.001
+
+
+def test_a_line_through_norris_is_the_one_that_nist_certifies(real_tables, tmp_path):
+    config = {
+        "data": {"path": real_tables / "norris.csv", "target": "y", "validation": 0},
+        "architectures": {"line": ["Dense(1)"]},
+        "parameters": {"optimizer": "sgd", "learning_rate": 0.1, "epochs": 500, "batch_size": "full"},
+    }
+
+    best = runner.run(config, out=tmp_path).best
+
+    assert best.line == [approx(1.00211682, abs=1e-6), approx(-0.26232307, abs=3e-4)]
+    assert best.metrics["rmse"] == approx(0.85987, abs=1e-4)

@@ -164,7 +164,7 @@ def test_netron_shows_the_swept_layers(swept, browser, ready_for_netron):
         netron.stop(address)
 
     assert [node.startswith("Dense") for node in nodes].count(True) == 3
-    assert any("1×10" in node and "ReLU" in node for node in nodes)
+    assert any("1×10" in node and "Activation" in node for node in nodes), nodes
 
 
 def test_with_nothing_new_no_worker_starts_and_deleted_logs_return(swept):

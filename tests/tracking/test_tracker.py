@@ -90,7 +90,7 @@ def test_a_named_metric_ranks_in_its_direction():
 
     assert runner.load("own").best.name == tracker.run.name
     with pytest.raises(runner.InputError, match="higher=True or higher=False"):
-        runner.Tracker("own", metric="val_f1")
+        runner.Tracker("own", metric="val_kappa")
     with pytest.warns(UserWarning, match="Did you mean 'val_mae'"):
         fit(runner.Tracker("own", metric="val_mse"))
 
