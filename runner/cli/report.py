@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from runner.cli.options import Json, Out, complete_sweep
-from runner.cli.terminal import print_json, say
+from runner.cli.terminal import print_json, prose, say
 from runner.report import compare
 from runner.tracking.sweeps import open_sweep
 
@@ -36,4 +36,5 @@ def report(
         print_json({"path": str(path), **vars(verdict)})
         return
     say(verdict.headline, "bold")
-    say("\n".join([*verdict.sentences, *(f"- {advice}" for advice in verdict.advice), "", str(path)]))
+    prose([*verdict.sentences, *(f"- {advice}" for advice in verdict.advice)])
+    say(f"\n{path}")

@@ -83,13 +83,15 @@ def _sum_up(outcome: Outcome, request: Request, seconds: float) -> None:
     terminal.say(f"{wording.count(len(runs), 'run')}: {', '.join(counts)}.")
     if outcome.standings:
         terminal.section("Top trials", terminal.leaderboard(outcome.standings[:TOP], facts, ranking.varying(runs)))
-    terminal.section("Verdict", "\n".join(outcome.verdict))
+    terminal.heading("Verdict")
+    terminal.prose(outcome.verdict)
     lines = {s.architecture: s for s in reversed(outcome.standings) if s.complete and s.runs[0].line}
     for standing in list(reversed(lines.values()))[:TOP]:
         line = facts.best.line if facts.best and facts.best.trial == standing.trial else standing.runs[0].line
-        terminal.say(f"{standing.trial}: {wording.coefficients(line, facts.data)}")
+        terminal.prose([f"{standing.trial}: {wording.coefficients(line, facts.data)}"])
     if outcome.advice:
-        terminal.section("What to try next", "\n".join(outcome.advice))
+        terminal.heading("What to try next")
+        terminal.prose(outcome.advice)
     places = [["Report", str(folders.results / "report.html")]]
     if facts.best:
         places.append(["Best model", str(folders.best / facts.best.files[0])])

@@ -42,8 +42,17 @@ def say(text: str, style: str = "", stderr: bool = False) -> None:
 
 def section(title: str, content: Table | Text | str) -> None:
     """Print `content` under a heading."""
-    say(f"\n{title}", "bold underline")
+    heading(title)
     console().print(clean(content) if isinstance(content, str) else content)
+
+
+def prose(sentences: Iterable[str]) -> None:
+    """Print each on its own lines, broken between words."""
+    console().print(Text(clean("\n".join(sentences))), soft_wrap=False)
+
+
+def heading(title: str) -> None:
+    say(f"\n{title}", "bold underline")
 
 
 def status(word: str) -> Text:

@@ -65,7 +65,10 @@ def _training(leader: Entry) -> list[str]:
         near = watched[:, turn : turn + width].mean(axis=0)
         epoch = turn + 1 + int(near.argmax() if higher else near.argmin())
         about = round(epoch, 1 - int(math.log10(epoch)))
-        return [f"The best trial overfits after epoch {epoch:,}, where {what} turns: train about {about:,} epochs."]
+        gain = " to save time (the best epoch is already the one saved)" if leader.facts.keep == "best" else ""
+        return [
+            f"The best trial overfits after epoch {epoch:,}, where {what} turns: train about {about:,} epochs{gain}."
+        ]
     return []
 
 
