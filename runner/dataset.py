@@ -101,4 +101,9 @@ class Fold:
 def stored_rows(count: int, task: Task) -> Array:
     """Which of `count` rows have their predictions stored: all, or an evenly spaced, bounded number."""
     width = len(task.classes) or len(task.targets)
-    return np.linspace(0, count - 1, min(count, 5000, max(200, 50_000 // width))).round().astype(np.intp)
+    return spread(count, min(5000, max(200, 50_000 // width)))
+
+
+def spread(count: int, most: int) -> Array:
+    """At most `most` evenly spaced places among `count`, both ends included."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

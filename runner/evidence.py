@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from runner.dataset import Array
 from runner.store.database import Store
 
@@ -53,8 +51,3 @@ class Evidence:
         folds, rest = parts[: document["folds"]], parts[document["folds"] :]
         points = store.arrays(fingerprint, "points")
         return cls(folds, rest[0] if rest else None, points, document["line"], document["notes"])
-
-
-def spread(count: int, most: int) -> Array:
-    """At most `most` evenly spaced places among `count`, both ends included."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from runner.dataset import Array
-from runner.evidence import Evidence, spread
+from runner.dataset import Array, spread
+from runner.evidence import Evidence
 from runner.report.curves import rounded
 from runner.report.findings import Entry, Findings
 from runner.trial import Run

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from runner import metrics
-from runner.dataset import Array, Fold, Rows, Task, stored_rows
-from runner.evidence import Evidence, Held, spread
+from runner.dataset import Array, Fold, Rows, Task, spread, stored_rows
+from runner.evidence import Evidence, Held
 
 if TYPE_CHECKING:
     from runner.data import Dataset

@@ -29,7 +29,8 @@ def make_callbacks(recipe: Recipe, fold: Fold, folder: Path, mirrored: bool = Fa
     """Stock ones write into `folder`. `mirrored` says that they will be wrapped by `mirror`."""
     higher = directions(recipe, fold.task) | {"loss": False}
     scores = ["loss", *metrics.BY_ROW[fold.task.kind], *map(metric_name, recipe.metrics)]
-    logged = ["loss", *(prefix + name for prefix in {fold.prefix, "val_" * mirrored or fold.prefix} for name in scores)]
+    prefixes = ("", "val_") if mirrored else (fold.prefix,)
+    logged = ["loss", *(prefix + name for prefix in prefixes for name in scores)]
     callbacks = []
     for call in recipe.callbacks:
         callbacks.append(callback := make(call, "callback", **_paths(call, folder)))

@@ -41,7 +41,7 @@ def obstacle(model: Any, recipe: Recipe, feed: Feed, callbacks: list[Any]) -> st
 
 
 class Engines:
-    """A learner's engines. Each is made when first asked for, and then kept."""
+    """A learner's engines. The one asked for last is kept."""
 
     def __init__(self, learner: Learner, recipe: Recipe, feed: Feed) -> None:
         self._learner, self._recipe, self._feed = learner, recipe, feed
