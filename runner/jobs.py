@@ -86,7 +86,7 @@ class Export:
     x: Array | None
 
 
-Job = Supply | Check | Describe | Train | Export
+Job = Check | Describe | Train | Export
 
 
 @dataclass(frozen=True)

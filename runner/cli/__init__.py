@@ -1,5 +1,7 @@
 """The `sweeplab` command. Each command imports what is heavy inside its function, so that the others start fast."""
 
+import atexit
+import gc
 import sqlite3
 import sys
 from collections.abc import Sequence
@@ -27,6 +29,9 @@ for _command in _SWEEPING + _TRACKING:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Typer itself answers Ctrl-C with code 130, and a closed pipe with silence."""
+    # The libraries make a million objects and no garbage. Looking for some takes half a second, most of it at the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="sweeplab")
     except SweepError as error:

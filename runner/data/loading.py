@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from runner.data.splits import Split, split_rows
 from runner.data.table import Reading, Table
 from runner.dataset import CURVE_POINTS, Array, Fold, Rows
 from runner.errors import InputError
-from runner.trial import DataFacts, digest
+from runner.trial import FINAL, DataFacts, digest
 
 Known = Callable[[str], DataFacts | None]
 
@@ -59,6 +60,7 @@ class Dataset:
         self._data = select(table, settings)
         self._source, self._rows, self._decimal = table.source, table.rows, table.decimal
         self._settings, self._known = settings, known
+        self._in_use = WeakValueDictionary[int, Fold]()
         self.task, self.columns = self._data.task, self._data.columns
 
     @cached_property
@@ -96,11 +98,11 @@ class Dataset:
         return digest(_hash(self._data.y), self._settings.test, self._draw if self._settings.test else None)
 
     def fold(self, index: int) -> Fold:
-        return self._fold(*self._split.folds[index])
-
-    def final(self) -> Fold:
-        """What `best/` trains on: with folds, all but the test rows."""
-        return self._fold(self._split.rest, self._split.rest[:0]) if self._settings.folds else self.fold(0)
+        """`FINAL` is what `best/` trains on: with folds, all but the test rows."""
+        index, rest = index if self._settings.folds else 0, self._split.rest
+        if not (fold := self._in_use.get(index)):
+            fold = self._in_use[index] = self._fold(*((rest, rest[:0]) if index == FINAL else self._split.folds[index]))
+        return fold
 
     def test(self, fold: Fold) -> Rows:
         """The test rows, encoded and scaled as `fold` does."""

@@ -1,27 +1,29 @@
-"""Workers as processes of this machine. They are spawned afresh, and never import the user's main script."""
+"""Workers as processes of this machine. Their nursery is spawned afresh, and never imports the user's main script."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Pipe
-from typing import TYPE_CHECKING
+from multiprocessing.reduction import sendfds
+from typing import IO, TYPE_CHECKING
 
 from runner.execution import limits
 from runner.execution.shelf import Shelf, Shelved
 from runner.execution.site import Crashed
-from runner.jobs import Job, Message, Setup
+from runner.jobs import Job, Message, Setup, Supply
 
 if TYPE_CHECKING:
     from runner.dataset import Fold
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from runner.execution.worker import main; main"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from runner.execution.nursery import main; main"
 _ENVIRONMENT = {
     "TF_CPP_MIN_LOG_LEVEL": "2",
     "TF_ENABLE_ONEDNN_OPTS": "0",
@@ -30,10 +32,11 @@ _ENVIRONMENT = {
 }
 
 
-class LocalWorker:
-    def __init__(self, shelf: Shelf, folds: Mapping[int, Shelved], trains: bool = True) -> None:
-        self._folds = folds
-        self._connection, theirs = Pipe()
+class Nursery:
+    """This end of `nursery.main`. Only `close` and `last_words` wait for it."""
+
+    def __init__(self, shelf: Shelf, trains: bool) -> None:
+        self._control, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  # read if the process dies
         self._scratch = tempfile.mkdtemp(prefix="sweeplab-")  # so that a killed worker leaves no files
         descriptors = theirs.fileno(), shelf.file.fileno()
@@ -51,7 +54,30 @@ class LocalWorker:
                 start_new_session=True,  # Ctrl-C is for the coordinator
             )
 
-    def send(self, order: Setup | Job | Shelved) -> None:
+    def fork(self, channel: int, log: int, lifeline: int) -> None:
+        with suppress(OSError):  # the worker's `receive` tells why it is gone
+            sendfds(self._control, [channel, log, lifeline])
+
+    def last_words(self) -> str:
+        return _obituary(self._process.wait(), self._log)
+
+    def close(self) -> None:
+        with self._control, suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+        self._process.terminate()
+        self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class LocalWorker:
+    def __init__(self, nursery: Nursery, folds: Mapping[int, Shelved]) -> None:
+        self._nursery, self._folds = nursery, folds
+        (self._connection, channel), (self._lifeline, lifeline) = Pipe(), socket.socketpair()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  # read if the process dies
+        with channel, lifeline:
+            nursery.fork(channel.fileno(), self._log.fileno(), lifeline.fileno())
+
+    def send(self, order: Setup | Supply | Job | Shelved) -> None:
         with suppress(OSError):  # `receive` tells why it is gone
             self._connection.send(order)
 
@@ -62,36 +88,40 @@ class LocalWorker:
         try:
             message: Message = self._connection.recv()
         except (EOFError, OSError):
-            raise Crashed(self._last_words()) from None
+            self.stop()
+            code = self._lifeline.recv(16)
+            raise Crashed(_obituary(int(code), self._log) if code else self._nursery.last_words()) from None
         return message
 
     def stop(self) -> None:
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
 
-    def _last_words(self) -> str:
-        code = self._process.wait()
-        cause = f"ended with code {code}" if code >= 0 else f"was ended by {signal.Signals(-code).name}"
-        if code == -signal.SIGKILL:
-            cause += ", as happens when memory runs out"
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
-        return f"The worker {cause}.\n{self._log.read().decode(errors='replace')}".strip()
+
+def _obituary(code: int, log: IO[bytes]) -> str:
+    cause = f"ended with code {code}" if code >= 0 else f"was ended by {signal.Signals(-code).name}"
+    if code == -signal.SIGKILL:
+        cause += ", as happens when memory runs out"
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
+    return f"The worker {cause}.\n{log.read().decode(errors='replace')}".strip()
 
 
 class LocalSite:
-    def __init__(self, workers: int | None = None) -> None:
+    def __init__(self, workers: int | None = None, trains: bool = True) -> None:
+        """Workers that do not train leave TensorFlow unimported."""
         self.size, self.cores = workers or limits.workers(), limits.cores()
-        self._shelf = Shelf()
+        self._trains, self._shelf = trains, Shelf()
         self._folds: dict[int, Shelved] = {}
+        self._nursery: Nursery | None = None
 
     def add(self, index: int, fold: Fold) -> None:
         self._folds[index] = self._shelf.put(index, fold)
 
-    def start(self, trains: bool = True) -> LocalWorker:
-        return LocalWorker(self._shelf, self._folds, trains)
+    def start(self) -> LocalWorker:
+        self._nursery = self._nursery or Nursery(self._shelf, self._trains)
+        return LocalWorker(self._nursery, self._folds)
 
     def close(self) -> None:
+        if self._nursery:
+            self._nursery.close()
         self._shelf.file.close()

@@ -11,7 +11,7 @@ from typing import Self
 from runner.errors import SweepError
 from runner.execution.schedule import Schedule, program
 from runner.execution.site import Crashed, Lost, Site, Worker
-from runner.jobs import Done, Export, Failed, Job, Message, Progress, Setup, Supply, Train
+from runner.jobs import Done, Export, Failed, Job, Message, Progress, Setup, Train
 
 MOST_PROGRAMS = 32  # of one worker: each keeps about 20 MB that only the end of the process frees
 MOST_LOSSES = 3  # of one job's machine
@@ -115,7 +115,7 @@ class Pool:
         """Whether the worker lives on."""
         alarm = _Alarm(worker, None if isinstance(job, Export) else self._timeout)
         try:
-            if not isinstance(job, Export | Supply) and job.fold not in folds:
+            if not isinstance(job, Export) and job.fold not in folds:
                 worker.share(job.fold)
                 _expect_done(worker)
                 folds.add(job.fold)

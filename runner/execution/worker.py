@@ -4,10 +4,10 @@ import gc
 import os
 import pickle
 import queue
-import shutil
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -25,13 +25,13 @@ _FLAT_FLAGS = (
 )
 
 
-def main(channel: int, shelf: int, scratch: str, trains: bool) -> None:
+def main(channel: int, shelf: int, trains: bool) -> None:
     connection, inbox = Connection(channel), queue.SimpleQueue[bytes]()
     # A child of the user's code that kept the channel open would hide this process's death.
     os.set_inheritable(channel, False)
     os.register_at_fork(after_in_child=connection.close)
-    threading.Thread(target=_listen, args=(connection, inbox, scratch), daemon=True).start()
-    trainer = _trainer(connection) if trains else None
+    threading.Thread(target=_listen, args=(connection, inbox), daemon=True).start()
+    trainer = trainer_class()(connection.send) if trains else None
     connection.send(Done())
     while True:
         order = pickle.loads(inbox.get())
@@ -45,15 +45,16 @@ def main(channel: int, shelf: int, scratch: str, trains: bool) -> None:
             )
 
 
-def _listen(connection: Connection, inbox: queue.SimpleQueue[bytes], scratch: str) -> None:
+def _listen(connection: Connection, inbox: queue.SimpleQueue[bytes]) -> None:
     with suppress(EOFError, OSError):
         while True:
             inbox.put(connection.recv_bytes())
-    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 
-def _trainer(connection: Connection) -> Any:
+@cache
+def trainer_class() -> Any:
+    """Import it. That starts no thread and no TensorFlow runtime, so the process may fork afterwards."""
     gc.disable()  # the import makes a million objects and no garbage
     sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
     from runner.training.trainer import Trainer
@@ -62,7 +63,7 @@ def _trainer(connection: Connection) -> Any:
         del sys.modules[name]
     gc.freeze()
     gc.enable()
-    return Trainer(connection.send)
+    return Trainer
 
 
 def _obey(order: object, trainer: Any, shelf: int) -> Any:

@@ -82,7 +82,13 @@ class Store:
     def inputs(self, run: Run) -> dict[str, Any] | None:
         """The `inputs.json` of a run's model. A streamed or tracked run has none."""
         provenance = self.provenance(run.provenance)
-        return self.document("inputs", f"{provenance.data}/{run.fold}") if provenance else None
+        return self.inputs_of(provenance.data, run.fold) if provenance else None
+
+    def inputs_of(self, fingerprint: str, fold: int) -> dict[str, Any] | None:
+        return self.document("inputs", f"{fingerprint}/{fold}") or None
+
+    def put_inputs(self, fingerprint: str, fold: int, inputs: Mapping[str, Any]) -> None:
+        self.put_document("inputs", f"{fingerprint}/{fold}", inputs)
 
     def run(self, name: str) -> Run | None:
         row = self._db.execute("SELECT json FROM runs WHERE name = ?", (name,)).fetchone()

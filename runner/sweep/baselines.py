@@ -13,6 +13,7 @@ import numpy as np
 from runner import metrics
 from runner.dataset import Array, Fold, Rows, Task, spread, stored_rows
 from runner.evidence import Evidence, Held
+from runner.trial import FINAL
 
 if TYPE_CHECKING:
     from runner.data import Dataset
@@ -38,14 +39,14 @@ def gather(dataset: "Dataset", stop: threading.Event) -> Evidence | None:
         folds, final = [], _fit(first, stop, notes)
         line = _line(first, final.get("linear"))
         for index in range(len(dataset.facts.folds)):
-            fold = dataset.fold(index) if index else first
+            fold = dataset.fold(index)
             models = _fit(fold, stop, notes) if index else final
             folds.append(_score(models, dataset.task, fold.held, dataset.groups(index), stop))
             if stop.is_set():
                 return None
         test = None
         if dataset.facts.test_rows:
-            fold = dataset.final()
+            fold = dataset.fold(FINAL)
             models = _fit(fold, stop, notes) if len(folds) > 1 else final
             test = _score(models, dataset.task, dataset.test(fold), None, stop)
     return None if stop.is_set() else Evidence(folds, test, _points(first), line, list(notes.values()))

@@ -1,12 +1,8 @@
 """One invocation of a sweep, from its proposal to its report."""
 
 import shutil
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -14,20 +10,19 @@ from runner import provenance, ranking, report
 from runner.config.reader import Config, plain
 from runner.data import Dataset
 from runner.errors import SweepError
-from runner.evidence import Evidence
 from runner.jobs import Describe
 from runner.ranking import Standing
 from runner.store import logs
 from runner.store.database import Store
 from runner.store.files import write_whole
 from runner.store.folders import Folders
-from runner.store.models import model_files
-from runner.sweep import baselines, winner
-from runner.sweep.ledger import Ledger, answers
+from runner.sweep.background import Background
+from runner.sweep.ledger import Ledger
 from runner.sweep.proposal import Proposal, board_options
 from runner.sweep.rounds import Rounds
 from runner.sweep.watcher import Watcher
-from runner.trial import Best, Facts, Run, Trial, digest
+from runner.sweep.winner import Winner
+from runner.trial import FINAL, Best, Facts, Provenance, Trial, digest
 
 NO_DOT = (
     "No model pictures: Graphviz's `dot` is missing. "
@@ -48,34 +43,26 @@ class Coordinator:
     def __init__(
         self, config: Config, folders: Folders, store: Store, proposal: Proposal, watcher: Watcher, command: str
     ) -> None:
-        self._config, self._folders, self._store, self._proposal, self._watcher = (
-            config,
-            folders,
-            store,
-            proposal,
-            watcher,
-        )
-        sources = {name: text for function in config.functions.values() for name, text in function.sources.items()}
-        resolved = plain(config.settings.model_dump() | {"name": config.name, "parameters": _parameters(config)})
-        where = config.origin.path.parent if config.origin.path else Path()
-        origin = provenance.gather(command, resolved, proposal.data.facts.fingerprint, sources, where)
+        self._config, self._folders, self._store = config, folders, store
+        self._proposal, self._watcher = proposal, watcher
+        origin = _provenance(config, command, proposal.data.facts.fingerprint)
         self._facts = replace(proposal.facts, provenance=digest(vars(origin)))
         with store.transaction():
+            self._refresh_inputs(origin)
             store.put_document("provenance", self._facts.provenance, origin)
             store.put_facts(self._facts)
             store.plan((run.name for trial in proposal.batch for run in trial), afresh=True)
         stored = {run.name: run for run in store.runs(earlier=True)}
         self._ledger = Ledger(store, folders, stored, self._facts.provenance, board_options(config))
         self._rounds = Rounds(config, self._facts, proposal.planner, proposal.crew, self._ledger, watcher)
-        self._stop = threading.Event()
+        self._winner = Winner(store, folders, proposal.data)
 
-    def run(self) -> Outcome:
+    def run(self, background: Background) -> Outcome:
         """An interrupt ends it early, with the state `interrupted`."""
         write_whole(self._folders.results / "config.yaml", self._config.text)
         for function in self._config.functions.values():
             if function.nonce and function.file:
                 self._watcher.note(f"{function.file} imports from another folder, so every start trains it again.")
-        evidence = _beside(self._baselines())
         try:
             if self._facts.method == "grid":
                 logs.keep_only(self._folders.logs, set(self._store.planned()))
@@ -83,25 +70,22 @@ class Coordinator:
             self._mend()
             best = self._best()
             self._proposal.crew.pool.stop()
-            evidence.exception()  # waits
+            background.wait()
         except KeyboardInterrupt:
             for job, message in self._proposal.crew.pool.stop():
                 self._ledger.record(job, message)
-            self._stop.set()
-            return self._conclude("interrupted", self._best_so_far(), evidence)
-        finally:
-            self._stop.set()
-        return self._conclude("finished", best, evidence)
+            background.close()
+            return self._conclude("interrupted", self._winner.so_far(), background)
+        return self._conclude("finished", best, background)
 
-    def _baselines(self) -> Callable[[], Evidence | None]:
-        data = self._proposal.data
-        stored = self._store.document("evidence", data.facts.fingerprint)
-
-        def gather() -> Evidence | None:
-            import_module("runner.report.pages")  # so that the report need not wait for it, least of all after Ctrl-C
-            return baselines.gather(data, self._stop) if isinstance(data, Dataset) and not stored else None
-
-        return gather
+    def _refresh_inputs(self, origin: Provenance) -> None:
+        """A key such as `data.missing` may change no run, and yet change how `predict` must read new rows."""
+        data, earlier = self._proposal.data, self._store.facts_if_any()
+        before = self._store.provenance(earlier.provenance) if earlier else None
+        if before and before.config["data"] != origin.config["data"] and isinstance(data, Dataset):
+            for fold in (*range(len(data.facts.folds)), FINAL):
+                if self._store.inputs_of(origin.data, fold):
+                    self._store.put_inputs(origin.data, fold, data.fold(fold).inputs)
 
     def _mend(self) -> None:
         """Make deleted logs and pictures again, and draw those that could not be drawn before."""
@@ -116,14 +100,10 @@ class Coordinator:
         if undrawn:
             self._watcher.note(NO_DOT)
 
-    def _leader(self) -> Standing | None:
-        standings = ranking.rank(self._store.runs(), self._facts)
-        return standings[0] if standings and standings[0].complete else None
-
     def _best(self) -> Best | None:
-        if not (leader := self._leader()):
+        if not (leader := self._winner.leader()):
             return None
-        run: Run = leader.runs[0]
+        run = leader.runs[0]
         if len(self._proposal.data.facts.folds) > 1:
             final = self._proposal.planner.final(leader.runs)
             self._rounds.train([final])
@@ -134,67 +114,40 @@ class Coordinator:
                 self._watcher.note(
                     f"best/ holds the winner's first fold. On all rows it {again.status}: {again.reason}"
                 )
-        if winner.is_current(self._facts.best, run, self._folders, self._proposal.data):
-            return self._facts.best
         try:
-            return winner.crown(run, self._store, self._folders, self._proposal.data, self._proposal.crew)
+            return self._winner.crown(run, self._proposal.crew)
         except SweepError as error:
             self._watcher.note(str(error))
-            return self._best_so_far()
-
-    def _best_so_far(self) -> Best | None:
-        """Without a worker: the earlier best/ if its trial still leads, or else the leader's files as they are."""
-        best, leader = self._store.facts().best, self._leader()
-        if not leader or (best and best.trial == leader.trial):
-            return best if leader else None
-        if not answers(run := leader.runs[0], self._folders, run.board):
-            return None
-        return winner.place(run, self._store, self._folders, model_files(self._folders.results, run))
+            return self._winner.so_far()
 
     def _conclude(
-        self, state: Literal["finished", "interrupted"], best: Best | None, evidence: "Future[Evidence | None]"
+        self, state: Literal["finished", "interrupted"], best: Best | None, background: Background
     ) -> Outcome:
-        store, fingerprint = self._store, self._proposal.data.facts.fingerprint
+        store, runs = self._store, self._store.runs()
         if not best:
-            winner.withdraw(store, self._folders)
-        runs = store.runs()
+            self._winner.withdraw()
         logs.keep_only(self._folders.logs, set(store.planned()))
         planned = self._facts.planned if state == "interrupted" else len(runs)
         facts = replace(self._facts, state=state, best=best, planned=planned, updated=time.time())
         with store.transaction():
             store.put_facts(facts)
-            if evidence.done() and (error := evidence.exception()):
-                self._watcher.note(f"The baselines could not be fitted: {error}")
-            elif evidence.done() and (found := evidence.result()):
-                found.save(store, fingerprint)
+            if isinstance(evidence := background.outcome, Exception):
+                self._watcher.note(f"The baselines could not be fitted: {evidence}")
+            elif evidence:
+                evidence.save(store, self._proposal.data.facts.fingerprint)
         if self._rounds.out_of_time:
             self._watcher.note("The time limit ended the search. Run it again to go on.")
         verdict = report.write(store)
-        return Outcome(
-            facts,
-            ranking.rank(runs, facts),
-            len(self._rounds.trained & {run.name for run in runs}),
-            [*verdict.sentences],
-            [*verdict.advice],
-        )
+        trained = len(self._rounds.trained & {run.name for run in runs})
+        return Outcome(facts, ranking.rank(runs, facts), trained, [*verdict.sentences], [*verdict.advice])
 
 
-def _parameters(config: Config) -> dict[str, object]:
-    return {
+def _provenance(config: Config, command: str, fingerprint: str) -> Provenance:
+    sources = {name: text for function in config.functions.values() for name, text in function.sources.items()}
+    parameters = {
         name: list(domain) if isinstance(domain, tuple) else config.settings.parameters[name]
         for name, domain in config.space.items()
     }
-
-
-def _beside(task: Callable[[], Evidence | None]) -> "Future[Evidence | None]":
-    """Run it in a thread that, unlike an executor's, does not hold up the end of the process."""
-    future: Future[Evidence | None] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(task())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+    resolved = plain(config.settings.model_dump() | {"name": config.name, "parameters": parameters})
+    where = config.origin.path.parent if config.origin.path else Path()
+    return provenance.gather(command, resolved, fingerprint, sources, where)

@@ -5,10 +5,9 @@ from typing import Any
 
 from runner.errors import InputError, SweepError
 from runner.execution.pool import Pool
-from runner.jobs import Check, Done, Export, Failed, Job, Message, Setup, Supply
+from runner.jobs import Check, Done, Export, Failed, Job, Message, Setup
 from runner.recipe import Recipe
-from runner.sweep.source import Data, Stream
-from runner.trial import FINAL
+from runner.sweep.source import Data
 
 
 class Crew:
@@ -19,15 +18,14 @@ class Crew:
         self.inputs: dict[int, Mapping[str, Any]] = {}  # of the folds that the workers have
 
     def run(self, jobs: Sequence[Job], admit: Callable[[Job], bool] = bool) -> Iterator[tuple[Job, Message]]:
-        self.prepare(job.fold for job in jobs if not isinstance(job, Export | Supply))
+        self.prepare(job.fold for job in jobs if not isinstance(job, Export))
         if jobs and not self.pool.setup:
             self.prepare([0])
         return self.pool.run(jobs, admit)
 
     def prepare(self, folds: Iterable[int]) -> None:
         for index in sorted(set(folds) - self.inputs.keys()):
-            data = self._data
-            fold = data.final() if index == FINAL and not isinstance(data, Stream) else data.fold(index)
+            fold = self._data.fold(index)
             self.pool.setup = Setup(self._threads, flat=len(fold.frame.shape) == 1)
             self.pool.site.add(index, fold)
             self.inputs[index] = fold.inputs

@@ -9,10 +9,12 @@ from runner import search
 from runner.config.reader import Config
 from runner.config.resolve import ranking_metric
 from runner.config.space import ends
+from runner.data import Dataset
 from runner.errors import InputError
 from runner.execution.pool import Pool
 from runner.store.database import Store
 from runner.store.folders import Folders
+from runner.sweep.background import Background
 from runner.sweep.claims import config_path
 from runner.sweep.crew import Crew
 from runner.sweep.ledger import answers
@@ -36,15 +38,18 @@ def board_options(config: Config) -> str:
     return config.settings.tensorboard.model_dump_json(exclude_defaults=True)
 
 
-def propose(config: Config, folders: Folders, earlier: Facts | None, pool: Pool, supplied: object) -> Proposal:
-    stored = {}
-    if earlier:
-        with Store(folders.results) as store:
-            stored = {run.name: run for run in store.runs(earlier=True)}
+def propose(
+    config: Config, folders: Folders, earlier: Facts | None, pool: Pool, supplied: object, background: Background | None
+) -> Proposal:
     known = earlier and earlier.data
     data = open_data(
         config, supplied, lambda fingerprint: known if known and known.fingerprint == fingerprint else None
     )
+    stored, evidence = {}, None
+    if earlier:
+        with Store(folders.results) as store:
+            stored = {run.name: run for run in store.runs(earlier=True)}
+            evidence = store.document("evidence", data.facts.fingerprint)
     settings, planner = config.settings, Planner(config, data.task, data.facts, stored.values())
     sample = Trial(next(iter(settings.architectures)), {name: ends(domain)[0] for name, domain in config.space.items()})
     metric, higher = ranking_metric(config, planner.recipe(sample), data.task, bool(data.facts.folds[0][1]))
@@ -58,6 +63,8 @@ def propose(config: Config, folders: Folders, earlier: Facts | None, pool: Pool,
     recipes = [run.recipe for run in new if run.record.fold == 0 or len(new) < len(runs)]
     if not earlier or earlier.config_text != config.text or earlier.data != data.facts:
         recipes += map(planner.recipe, search.probes(config, planner.canonical))
+    if background:
+        background.start(data if isinstance(data, Dataset) and not evidence else None)
     planner.sizes = crew.check(recipes)
     facts = Facts(
         name=config.name,

@@ -53,9 +53,7 @@ class Rounds:
         self._crew.prepare(job.fold for job in jobs)
         for fold in {job.fold for job in jobs}:
             assert self._facts.data
-            self._ledger.store.put_document(
-                "inputs", f"{self._facts.data.fingerprint}/{fold}", self._crew.inputs[fold] or None
-            )
+            self._ledger.store.put_inputs(self._facts.data.fingerprint, fold, self._crew.inputs[fold])
         reached: dict[str, float] = {}  # the share of each running job
         for job, message in self._crew.run(jobs, self._admit):
             assert isinstance(job, Train)

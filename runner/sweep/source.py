@@ -74,16 +74,14 @@ def open_data(config: Config, supplied: object = None, known: Known | None = Non
 
 def _call(function: Function) -> object:
     """In a process of its own, since it may import TensorFlow."""
-    with closing(LocalSite(1)) as site:
-        worker = site.start(trains=False)
+    with closing(LocalSite(1, trains=False)) as site:
+        worker = site.start()
         try:
             worker.receive()
             worker.send(Supply(function))
             answer = worker.receive()
         except Crashed as error:
             answer = Failed(str(error))
-        finally:
-            worker.stop()
     if isinstance(answer, Failed):
         raise InputError(f"{function}: {answer.reason}", _KEY)
     assert isinstance(answer, Done)

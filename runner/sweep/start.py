@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from runner.execution.pool import Pool
 from runner.execution.site import Site
 from runner.store.database import Store
 from runner.store.folders import Folders
+from runner.sweep.background import Background
 from runner.sweep.claims import claim
 from runner.sweep.watcher import Watcher
 
@@ -41,21 +42,21 @@ class Request:
 
 
 def sweep(request: Request, watcher: Watcher) -> Outcome:
-    with proposed(request) as proposal:
+    with closing(Background()) as background, proposed(request, background) as proposal:
         from runner.sweep.coordinator import Coordinator
 
         folders = request.folders
         watcher.read(proposal.data.facts)
         try:
             with folders.locked(), Store(folders.results) as store:
-                return Coordinator(request.config, folders, store, proposal, watcher, request.command).run()
+                return Coordinator(request.config, folders, store, proposal, watcher, request.command).run(background)
         except (OSError, sqlite3.OperationalError) as error:
             place, cause = getattr(error, "filename", None) or folders.results, getattr(error, "strerror", error)
             raise SweepError(f"cannot write {place}: {cause}. The runs recorded so far are safe.") from error
 
 
 @contextmanager
-def proposed(request: Request) -> Iterator[Proposal]:
+def proposed(request: Request, background: Background | None = None) -> Iterator[Proposal]:
     """A checked plan with its workers, and nothing written."""
     config = request.config
     earlier = claim(config, request.folders)
@@ -64,7 +65,7 @@ def proposed(request: Request) -> Iterator[Proposal]:
             pool.warm()
         from runner.sweep.proposal import propose
 
-        yield propose(config, request.folders, earlier, pool, request.data)
+        yield propose(config, request.folders, earlier, pool, request.data, background)
 
 
 def _site(request: Request) -> Site:

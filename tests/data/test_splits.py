@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from runner.config.data import DataSettings
 from runner.data import load
 from runner.errors import InputError
+from runner.trial import FINAL
 
 
 def labelled(labels):
@@ -34,7 +35,7 @@ def test_no_row_or_group_is_on_two_sides(rows, shares, test, kind):
     except InputError as error:
         assert error.key
         return
-    tested = data.test(data.final()).x.ravel().astype(int)
+    tested = data.test(data.fold(FINAL)).x.ravel().astype(int)
     unit = frame["g" if "group" in kind else "x"]
     for i, sizes in enumerate(facts.folds):
         train, validation = data.positions(i)
@@ -58,7 +59,7 @@ def test_folds_validate_each_row_once_even_with_a_rare_class(read):
 
 def test_ordered_folds_chain_forward_and_the_last_rows_test(read):
     data = read(labelled(np.sqrt(range(10))), folds=3, split="ordered", test=0.2)
-    final = data.final()
+    final = data.fold(FINAL)
 
     assert [[side.tolist() for side in data.positions(i)] for i in (0, 2)] == [
         [[0, 1], [2, 3]],
@@ -144,7 +145,7 @@ def test_test_rows_do_not_depend_on_features_or_folds(read, homes):
     first, second = read(homes, test=0.2, validation=0.3), read(homes, test=0.2, folds=3, features="size")
 
     assert first.test_key == second.test_key != read(homes, test=0.2, seed=1).test_key
-    assert (first.test(first.final()).y == second.test(second.final()).y).all()
+    assert (first.test(first.fold(FINAL)).y == second.test(second.final()).y).all()
 
 
 def test_known_facts_give_the_same_facts_with_fresh_notes(homes):

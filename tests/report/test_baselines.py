@@ -9,6 +9,7 @@ from runner.data import load
 from runner.evidence import Evidence
 from runner.store.database import Store
 from runner.sweep import baselines
+from runner.trial import FINAL
 
 
 @pytest.fixture
@@ -46,8 +47,8 @@ def test_baselines_learn_from_a_folds_training_rows_and_are_scored_on_its_others
     for index, held in enumerate(evidence.folds):
         assert np.array_equal(held.y, dataset.fold(index).validation.y)
         assert held.predicted["constant"] == pytest.approx(np.full_like(held.y, dataset.fold(index).train.y.mean()))
-    assert evidence.test.predicted["constant"][0] == pytest.approx(dataset.final().train.y.mean())
-    assert np.array_equal(evidence.test.y, dataset.test(dataset.final()).y)
+    assert evidence.test.predicted["constant"][0] == pytest.approx(dataset.fold(FINAL).train.y.mean())
+    assert np.array_equal(evidence.test.y, dataset.test(dataset.fold(FINAL)).y)
 
 
 @pytest.mark.parametrize(
