@@ -18,11 +18,6 @@ from runner.jobs import Check, Describe, Done, Export, Failed, Setup, Supply, Tr
 
 # Keras imports these if they are installed, which takes a second, and training needs none.
 _UNNEEDED = ("pandas", "sklearn", "scipy", "matplotlib", "pyarrow")
-# Halves the time to compile a Dense model and speeds up its steps, but slows a recurrent one.
-_FLAT_FLAGS = (
-    "--xla_backend_extra_options="
-    "xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000"
-)
 
 
 def main(channel: int, shelf: int, trains: bool) -> None:
@@ -68,9 +63,10 @@ def trainer_class() -> Any:
 
 def _obey(order: object, trainer: Any, shelf: int) -> Any:
     match order:
-        case Setup(threads, flat):
-            os.environ["XLA_FLAGS"] = f"{_FLAT_FLAGS * flat} {os.environ.get('XLA_FLAGS', '')}".strip()
-            return trainer.use_threads(threads)
+        case Setup():
+            from runner.training.runtime import configure
+
+            return configure(order)
         case Shelved(index):
             return trainer.add(index, order.take(shelf))
         case Supply(function):

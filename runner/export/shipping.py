@@ -12,7 +12,6 @@ from runner.recipe import Network
 
 # Multiplying before subtracting the mean loses about log10(mean / deviation) of float32's seven digits.
 MAX_OFFSET = 1000
-_NO_EFFECT = (keras.layers.InputLayer, keras.layers.Dropout, keras.layers.Flatten)
 
 
 class Shipment:
@@ -22,8 +21,8 @@ class Shipment:
         self.frame = frame
         self.core = networks.build(network, frame, 0)
         first, last = _ends(self.core)
-        fold_x = not frame.x_scaling.identity and _is_dense(first) and not _far(frame.x_scaling)
-        fold_y = not frame.y_scaling.identity and _is_dense(last) and last.activation is keras.activations.linear
+        fold_x = not frame.x_scaling.identity and _takes_scaling(first) and not _far(frame.x_scaling)
+        fold_y = not frame.y_scaling.identity and _takes_scaling(last) and last.activation is keras.activations.linear
         self._first = self._kernel_place(first) if fold_x else None
         self._last = self._kernel_place(last) if fold_y else None
         before = [] if fold_x else _scaling_layers(frame.x_scaling)
@@ -61,29 +60,6 @@ class Shipment:
         return keras.Model(rows, x, name="model")
 
 
-def is_linear(model: Any, frame: Frame) -> bool:
-    """Whether the model is a chain of Dense layers without activations, from a vector to one number."""
-    if frame.task.classes or not frame.task.outputs == len(frame.shape) == 1 or not networks.steps(model):
-        return False
-    listed = isinstance(model, keras.Sequential)
-    return all(
-        type(step) is keras.layers.Dense
-        and step.activation is keras.activations.linear
-        and (listed or len(step._inbound_nodes) == 1)
-        for step in networks.steps(model)
-        if type(step) not in _NO_EFFECT
-    )
-
-
-def line(trained: Sequence[Array], frame: Frame) -> list[float]:
-    """A linear model's weight for each input and then its intercept, in the data's own units."""
-    x, y = frame.x_scaling, frame.y_scaling
-    slopes, intercept = trained[0] / x.scale[:, None], -(x.mean / x.scale) @ trained[0]
-    for values in trained[1:]:
-        slopes, intercept = (slopes, intercept + values) if values.ndim == 1 else (slopes @ values, intercept @ values)
-    return [*(slopes[:, 0] * y.scale).tolist(), y.undo(intercept).item()]
-
-
 def _ends(model: Any) -> tuple[Any, ...]:
     """The one layer that reads the input and the one that makes the output, if each is used once."""
     if not networks.steps(model):
@@ -96,8 +72,10 @@ def _ends(model: Any) -> tuple[Any, ...]:
     return tuple(layer if layer and len(layer._inbound_nodes) == 1 else None for layer in ends)
 
 
-def _is_dense(layer: Any) -> bool:
-    return type(layer) is keras.layers.Dense and layer.use_bias and len(layer.weights) == 2
+def _takes_scaling(layer: Any) -> bool:
+    """Sixteen bits keep two or three digits: enough for standardised numbers, but not for a year or a price."""
+    plain = type(layer) is keras.layers.Dense and layer.use_bias and len(layer.weights) == 2
+    return plain and layer.compute_dtype in ("float32", "float64")
 
 
 def _far(scaling: Scaling) -> bool:

@@ -10,9 +10,9 @@ import keras
 import numpy as np
 
 from runner.dataset import Array
-from runner.export import shipping
 from runner.export.packing import Packer
 from runner.jobs import Checkpoint, Goal, Message, Progress, Result, Train
+from runner.models import lines
 from runner.training import callbacks, events, scoring
 from runner.training.board import Board
 from runner.training.feeds import Feed
@@ -156,5 +156,5 @@ class Recorder(keras.callbacks.Callback):
                 "values": np.stack([*frames.values()]),
                 "epochs": np.array([*frames]),
             }
-        line = shipping.line(weights, bench.feed.fold.frame) if bench.linear else ()
+        line = lines.coefficients(weights, bench.feed.fold.frame) if bench.linear else ()
         return replace(known, status="done", line=line, arrays=arrays, files={**bench.packer.pack(weights), **files})

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-import tensorflow as tf
 
 from runner.dataset import Fold
 from runner.errors import InputError
-from runner.export import description, shipping
+from runner.export import description
 from runner.export.packing import Packer
 from runner.jobs import Described, Message, Train
-from runner.models import heads, networks
+from runner.models import heads, lines, networks
 from runner.recipe import Recipe, functions
 from runner.training import engines
 from runner.training.callbacks import mirror
@@ -31,7 +30,7 @@ class Program:
     def __init__(self, recipe: Recipe, feed: Feed) -> None:
         self.learner = Learner(recipe, feed.fold)
         self.engines = engines.Engines(self.learner, recipe, feed)
-        self.linear = shipping.is_linear(self.learner.model, feed.fold.frame)
+        self.linear = lines.is_linear(self.learner.model, feed.fold.frame)
         self.packers: dict[int, Packer] = {}
 
 
@@ -41,11 +40,6 @@ class Trainer:
         self._feeds: dict[int, Feed] = {}
         self._programs: dict[object, Program] = {}  # the one used last comes last
         self._described: set[str] = set()
-
-    @staticmethod
-    def use_threads(count: int) -> None:
-        tf.config.threading.set_intra_op_parallelism_threads(count)
-        tf.config.threading.set_inter_op_parallelism_threads(count)
 
     def add(self, index: int, fold: Fold) -> None:
         self._feeds[index] = feed_for(fold)

@@ -4,6 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import pytest
 
@@ -100,3 +101,26 @@ def test_an_address_without_a_cluster_is_refused(lab):
         closed.bind(("127.0.0.1", 0))
 
         assert "cannot join this cluster" in lab.run("--ray", f"127.0.0.1:{closed.getsockname()[1]}", code=2)
+
+
+def test_a_workers_compiler_flags_change_no_weight_of_a_wide_network(tmp_path):
+    import keras
+
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2600, 50)).astype(np.float32)
+    y = np.tanh(x[:, :1]) + x[:, 1:2]
+    config = {
+        "data": {"scale": False, "validation": 0},
+        "architectures": {"wide": ["Dense(256, tanh, kernel_regularizer=L2(0.01)) * 2", "Dense(1)"]},
+        "parameters": {"epochs": 3, "batch_size": 1024, "shuffle": False, "optimizer": "sgd", "learning_rate": 0.05},
+    }
+    keras.utils.set_random_seed(0)
+    hidden = [keras.layers.Dense(256, "tanh", kernel_regularizer=keras.regularizers.L2(0.01)) for _ in range(2)]
+    plain = keras.Sequential([keras.Input((50,)), *hidden, keras.layers.Dense(1)])
+    plain.compile(keras.optimizers.SGD(0.05), "mse", jit_compile=False)
+    plain.fit(x, y, 1024, 3, shuffle=False, verbose=0)
+
+    ours = runner.run(config, (x, y), out=tmp_path).model()
+
+    for weights, theirs in zip(ours.get_weights(), plain.get_weights(), strict=True):
+        np.testing.assert_allclose(weights, theirs, atol=1e-5)

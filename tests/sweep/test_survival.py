@@ -1,5 +1,6 @@
 """Interrupts, kills, crashes and full disks."""
 
+import os
 import random
 import resource
 import signal
@@ -64,15 +65,20 @@ def undisturbed(new_lab):
 def test_a_sweep_that_is_stopped_and_killed_ends_as_an_undisturbed_one_with_one_worker_does(lab, undisturbed):
     lab.configure(**MANY)
     chance = random.Random(0)
+    (scratch := lab.folder / "scratch").mkdir()
     for blow in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
-        target, process = len(lab.runs()) + chance.randint(1, 4), lab.start("--workers", "2")
+        target, process = (
+            len(lab.runs()) + chance.randint(1, 4),
+            lab.start("--workers", "2", env=os.environ | {"TMPDIR": str(scratch)}),
+        )
         lab.wait_for(lambda target=target: len(lab.runs()) >= target)
-        workers = psutil.Process(process.pid).children()
+        workers = psutil.Process(process.pid).children(recursive=True)
         time.sleep(chance.random() / 50)
         process.send_signal(blow)
         output = process.communicate()[0]
-        assert workers
+        assert len(workers) >= 3
         assert not lab.living(workers)
+        assert not list(scratch.iterdir())
         if blow != signal.SIGKILL:
             assert process.returncode == 130, output
             assert "interrupted" in (lab.results / "report.md").read_text()

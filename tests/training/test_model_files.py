@@ -14,13 +14,13 @@ from runner.models import networks
 FEATURES = ["a", "b", "c"]
 
 
-def assert_file_gives_the_metrics(bench, run, features=FEATURES):
+def assert_file_gives_the_metrics(bench, run, features=FEATURES, rel=2e-4):
     model, fold = open_files(run.files), bench.data.fold(0)
     for rows, part, prefix in zip(bench.data.positions(0), (fold.train, fold.validation), ("", "val_"), strict=True):
         raw = bench.table[0][rows] if isinstance(bench.table, tuple) else bench.table.loc[rows, features]
         outputs = model(np.asarray(raw, np.float32)).numpy()
         scores = metrics.score(fold.task, part.y, metrics.per_class(outputs) if fold.task.classes else outputs, prefix)
-        assert {name: run.metrics[name] for name in scores} == pytest.approx(scores, rel=2e-4, abs=1e-5)
+        assert {name: run.metrics[name] for name in scores} == pytest.approx(scores, rel=rel, abs=1e-5)
     return model
 
 
@@ -211,3 +211,12 @@ def test_a_files_mixed_precision_holds_for_its_own_models_only(bench, python):
     models = [networks.build(each.recipe.network, frame, 0) for each in (job, plain, job)]
 
     assert [model.layers[0].compute_dtype for model in models] == ["bfloat16", "float32", "bfloat16"]
+
+
+@pytest.mark.parametrize("dtype", ["mixed_bfloat16", "mixed_float16"])
+def test_a_layer_of_low_precision_never_sees_raw_numbers(new_bench, bench, dtype):
+    years = new_bench(bench.table.assign(a=2000 + 5 * bench.table.a, y=3000 + bench.table.y))
+
+    (run,) = years.train([f"Dense(8, relu, dtype={dtype})", f"Dense(1, dtype={dtype})"])
+
+    assert kinds(assert_file_gives_the_metrics(years, run, rel=0.05)) == ["Rescaling", "Dense", "Dense", "Rescaling"]

@@ -1,0 +1,23 @@
+"""TensorFlow's threads and XLA's flags, which can be set only before a process's first operation."""
+
+import os
+
+import tensorflow as tf
+
+from runner.jobs import Setup
+
+# Halves the time to compile a Dense model and speeds up its steps, but slows a recurrent one.
+_FLAT = (
+    "--xla_backend_extra_options="
+    "xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000"
+)
+# Speeds up the gradient of a wide layer on a large batch. XLA aborts on a flag that it does not know, and may drop an
+# experimental one at any time, so only the releases that are known to have it get it.
+_WIDE = "--xla_cpu_experimental_onednn_custom_call=true" if tf.__version__.startswith("2.22.") else ""
+
+
+def configure(setup: Setup) -> None:
+    ours = (_FLAT, _WIDE) if setup.flat else ()
+    os.environ["XLA_FLAGS"] = " ".join(filter(None, [*ours, os.environ.get("XLA_FLAGS")]))
+    tf.config.threading.set_intra_op_parallelism_threads(setup.threads)
+    tf.config.threading.set_inter_op_parallelism_threads(setup.threads)
