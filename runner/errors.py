@@ -15,7 +15,7 @@ class SweepError(Exception):
 class InputError(SweepError):
     """A mistake in a config, a table or an argument.
 
-    `key` is the place in the config that is at fault, if one is: `Config.locate` turns it into file and line.
+    `key` is the place in the config that is at fault, if one is: `Origin.located` turns it into file and line.
     """
 
     exit_code = 2

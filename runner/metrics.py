@@ -1,4 +1,4 @@
-"""The built-in metrics, for networks and baselines alike.
+"""The names and directions of metrics, and the built-in ones, for networks and baselines alike.
 
 `y` is `Rows.y`. `predicted` is (rows, targets) in the target's own units, or (rows, classes) probabilities.
 """
@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from runner.dataset import Array, Task
+from runner.errors import InputError
+from runner.recipe import Call, Recipe
 
 # The metrics that are means over rows, and so are known after every epoch. The first is the default.
 BY_ROW = {"regression": ("rmse", "mae"), "classification": ("log_loss", "accuracy")}
 HIGHER = frozenset({"r2", "accuracy", "auc"})
+BUILT_IN = HIGHER.union(*BY_ROW.values())
 _BETTER = {  # by the start of a word. The first that a name has decides, so `brier_score` falls.
     False: "error|loss|brier|false|cross|divergence|distance|hinge|poisson|(r?mse|mae|mape|msle)\\b",
     True: "accuracy|precision|recall|score|similarity|correlation|sensitivity|specificity|true|(acc|auc|iou|f1|r2)\\b",
@@ -28,6 +31,23 @@ def higher_is_better(name: str) -> bool | None:
 def names(task: Task) -> tuple[str, ...]:
     whole = ("r2",) if task.kind == "regression" else ("auc",) if len(task.classes) == 2 else ()
     return BY_ROW[task.kind] + whole
+
+
+def column(call: Call) -> str:
+    """The column of an extra metric: its `name`, or else its class in snake case."""
+    name = call.name if isinstance(call.name, str) else call.name.name
+    return str(dict(call.kwargs).get("name") or re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower())
+
+
+def directions(recipe: Recipe, task: Task) -> dict[str, bool | None]:
+    """For each metric, built in or extra, whether higher is better, where that is known."""
+    higher: dict[str, bool | None] = {name: name in HIGHER for name in names(task)}
+    for call in recipe.metrics:
+        if column(call) in (*higher, "loss"):
+            raise InputError(f"{column(call)!r} is logged already. Remove it, or give it a name=.", call.origin)
+        stock = higher_is_better(call.name) if isinstance(call.name, str) else None
+        higher[column(call)] = higher_is_better(column(call)) if stock is None else stock
+    return higher
 
 
 def per_class(probabilities: Any, ops: Any = np) -> Any:

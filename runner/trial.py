@@ -10,6 +10,8 @@ from typing import Any, Literal
 from runner.errors import InputError, Key
 
 FINAL = -1  # as a fold: all but the test rows, on which the winner of a sweep with folds is trained again
+# Those of results.csv, beside the parameters and metrics.
+COLUMNS = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds")
 Value = bool | int | float | str | None
 # `running` is seen only on a run that a Tracker is recording.
 Status = Literal["done", "diverged", "pruned", "failed", "running"]
@@ -102,6 +104,10 @@ class DataFacts:
     test_rows: int
     notes: Sequence[str]  # dropped rows, likely leaks
 
+    @property
+    def validated(self) -> bool:
+        return bool(self.folds[0][1])
+
 
 @dataclass(frozen=True)
 class Best:
@@ -130,6 +136,6 @@ class Facts:
     keep: Literal["last", "best"] = "last"
     method: str = "grid"
     runs_per_trial: int = 1
-    planned: int = 0  # runs
+    planned: int = 0  # runs; 0 while a search that only its time limit ends is unfinished
     data: DataFacts | None = None  # None for a tracked sweep
     best: Best | None = None

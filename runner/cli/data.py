@@ -7,8 +7,8 @@ import typer
 
 from runner.cli import terminal
 from runner.cli.options import Json, Out, Overrides
-from runner.report.wording import count, listing
 from runner.trial import DataFacts
+from runner.wording import count, listing
 
 
 def data(

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.text import Text
 
+from runner import wording
 from runner.cli import terminal
 from runner.cli.options import Json, Out, Reference
-from runner.report import wording
 from runner.tracking.diff import Difference, Pairs, compare
 from runner.tracking.sweeps import open_run
 

@@ -9,12 +9,11 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from runner import ranking
+from runner import ranking, wording
 from runner.cli import terminal
 from runner.cli.options import Json, Out, complete_sweep
 from runner.errors import InputError
-from runner.report import wording
-from runner.tracking import listing, rows, sweeps
+from runner.tracking import listing, selection, sweeps
 from runner.trial import Facts
 
 _SHOWN = 20
@@ -43,18 +42,18 @@ def ls(
         if runs or earlier:
             raise InputError("--runs and --all need a sweep: sweeplab ls SWEEP --runs")
         found = sweeps.overviews(out)
-        found = [found[place] for place in rows.select([vars(each) for each in found], where or (), sort)]
+        found = [found[place] for place in selection.select([vars(each) for each in found], where or (), sort)]
         _print_sweeps(found[: limit or None], out, as_json)
         return
     with sweeps.open_sweep(sweep, out) as opened:
         lines = listing.lines(opened, earlier=earlier, singly=runs)
-    chosen = [lines[place] for place in rows.select([line.row for line in lines], where or (), sort)]
+    chosen = [lines[place] for place in selection.select([line.row for line in lines], where or (), sort)]
     if as_json:
         terminal.print_json([line.row for line in chosen[: limit or None]])
         return
     varying = ranking.varying(line.standing.runs[0] for line in lines)
     metrics = {"seconds"}.union(*(run.metrics for line in lines for run in line.standing.runs)) - {opened.facts.metric}
-    asked = [name for name in rows.mentioned(where or (), sort) if name in metrics]
+    asked = [name for name in selection.mentioned(where or (), sort) if name in metrics]
     for title in dict.fromkeys(["", *(line.title for line in chosen)]):
         group = [line for line in chosen if line.title == title]
         shown = group[: _SHOWN if limit is None else limit or None]
@@ -88,7 +87,7 @@ def _print_sweeps(found: Sequence[sweeps.Overview], out: Path, as_json: bool) ->
             each.progress,
             wording.number(each.score),
             each.metric,
-            sweeps.age(time.time() - each.updated) if each.updated else "",
+            wording.age(time.time() - each.updated) if each.updated else "",
         ]
         for each in found
     ]

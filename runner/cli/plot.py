@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
-from runner.report.wording import number
+from runner.wording import number
 
 HEIGHT = 10
 _PENS = (("·", "blue"), ("•", "dark_orange"))

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
+from runner import wording
 from runner.cli import terminal
 from runner.ranking import Standing
-from runner.report import wording
 from runner.sweep.watcher import Watcher
 from runner.trial import DataFacts, Facts, Run
 
@@ -42,7 +42,7 @@ class Display(Watcher):
             self._bar.console.print(terminal.clean(text))
 
     def advanced(self, share: float, facts: Facts, recorded: int, leader: Standing | None) -> None:
-        runs = f"{recorded:,}/{facts.planned:,} runs"
+        runs = wording.share(recorded, facts.planned)
         best = f"best {facts.metric} {wording.number(leader.score)} {leader.trial}" if leader else ""
         if self._live:
             self._bar.update(self._task, completed=share, description=runs, best=best)

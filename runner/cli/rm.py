@@ -7,9 +7,9 @@ import typer
 
 from runner.cli.options import Out, complete_sweep
 from runner.cli.terminal import clean, say
-from runner.report.wording import count
 from runner.tracking.removal import refuse_if_in_use, remove_sweep
 from runner.tracking.sweeps import open_sweep
+from runner.wording import count
 
 
 def rm(

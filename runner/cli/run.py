@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from runner import ranking
+from runner import ranking, wording
 from runner.cli import terminal
 from runner.cli.options import Out, Overrides
-from runner.report import wording
 
 if TYPE_CHECKING:
     from runner.sweep.coordinator import Outcome
@@ -68,6 +67,7 @@ def _list_trials(request: Request) -> None:
     ]
     terminal.section("Trials", terminal.table(["trial", *varying, "new runs"], rows, range(1, len(varying) + 2)))
     size = f"{wording.count(proposal.search.total, 'trial')}, {wording.count(facts.planned, 'run')}"
+    size = size if facts.planned else "As many trials as `time_limit` allows"
     more = f" These are the first {len(rows)} trials." * (len(rows) < proposal.search.total)
     terminal.say(f"\n{size}.{more} Nothing was trained or written.")
 

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from runner import wording
 from runner.cli import terminal
 from runner.cli.options import Json, Out, Reference
 from runner.cli.plot import plot
-from runner.report import wording
 from runner.tracking.sweeps import open_run
 from runner.trial import Provenance, Run
 

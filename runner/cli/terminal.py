@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from runner import wording
 from runner.ranking import Standing
-from runner.report import wording
 from runner.trial import Facts
 
 Columns = Mapping[str, Sequence[str]]

@@ -1,7 +1,6 @@
 """From a point of the search space to a trial and its recipe."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,12 +14,9 @@ from runner.config.space import DEFAULTS, ends
 from runner.dataset import Task
 from runner.errors import InputError, Key, unknown
 from runner.recipe import Call, Function, Recipe, Shape
-from runner.trial import Trial, Value
+from runner.trial import COLUMNS, Trial, Value
 
 BUILT_IN = ("outputs", "head", "steps")
-# The columns of results.csv that are not parameters.
-_RESERVED = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds", "input_shape")
-_METRICS = metrics.HIGHER.union(*metrics.BY_ROW.values())
 _LOSSES = {"linear": "mse", "sigmoid": "binary_crossentropy", "softmax": "sparse_categorical_crossentropy"}
 
 
@@ -28,7 +24,8 @@ def parameters_used(config: Config) -> dict[str, list[str]]:
     """For each architecture, the parameters that it may use. One that none uses is a typo."""
     settings = config.settings
     for name in config.space:
-        if name in (*BUILT_IN, *_RESERVED) or name.removeprefix("val_") in _METRICS or not name.isidentifier():
+        taken = name in (*BUILT_IN, *COLUMNS, "input_shape") or name.removeprefix("val_") in metrics.BUILT_IN
+        if taken or not name.isidentifier():
             raise InputError(f"{name!r} cannot name a parameter. Choose another word.", ("parameters", name))
     shared = [*DEFAULTS, *_mentioned(config, settings.callbacks, ("callbacks",))]
     shared += _mentioned(config, settings.metrics, ("metrics",))
@@ -70,26 +67,9 @@ def _python(config: Config, item: Any, key: Key) -> Function | None:
     return config.function(item, key) if callable(item) else None
 
 
-def metric_name(call: Call) -> str:
-    """The column of an extra metric: its `name`, or else its class in snake case."""
-    name = call.name if isinstance(call.name, str) else call.name.name
-    return str(dict(call.kwargs).get("name") or re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower())
-
-
-def directions(recipe: Recipe, task: Task) -> dict[str, bool | None]:
-    """For each metric, built in or extra, whether higher is better, where that is known."""
-    higher: dict[str, bool | None] = {name: name in metrics.HIGHER for name in metrics.names(task)}
-    for call in recipe.metrics:
-        if metric_name(call) in (*higher, "loss"):
-            raise InputError(f"{metric_name(call)!r} is logged already. Remove it, or give it a name=.", call.origin)
-        stock = metrics.higher_is_better(call.name) if isinstance(call.name, str) else None
-        higher[metric_name(call)] = metrics.higher_is_better(metric_name(call)) if stock is None else stock
-    return higher
-
-
 def ranking_metric(config: Config, recipe: Recipe, task: Task, validated: bool) -> tuple[str, bool]:
     """The column that ranks trials, and whether higher is better."""
-    higher = directions(recipe, task)
+    higher = metrics.directions(recipe, task)
     prefix = "val_" if validated else ""
     name = config.settings.metric or prefix + metrics.names(task)[0]
     known = [prefix + base for base in higher]

@@ -17,9 +17,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import webencodings
 
+from runner import wording
 from runner.data.header import SEARCHED_ROWS, filled, find_header, names_found, usual_width
 from runner.data.numbers import decimal_mark, write_number
-from runner.data.table import Cells, Reading, Table, column_names, counted, folded
+from runner.data.table import Cells, Reading, Table, column_names, folded
 from runner.dataset import Array
 from runner.errors import InputError
 
@@ -191,7 +192,7 @@ def _any_block(
                 numbers.append(line)
             elif filled(row) and not comment:
                 raise InputError(
-                    f"{path}:{line}: this row has {counted(len(row), 'field')} and the header has {width}. "
+                    f"{path}:{line}: this row has {wording.count(len(row), 'field')} and the header has {width}. "
                     f"Mend or remove it; a value that contains {layout.separator!r} needs quotes."
                 )
             if (used := end) >= len(block):

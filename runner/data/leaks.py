@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from runner import wording
 from runner.data.encoding import encode_rows, input_names, learn
 from runner.data.roles import REPEATS, Selection, row_keys
 from runner.data.splits import Split
-from runner.data.table import listing
 from runner.data.variables import Variable
-from runner.dataset import Array
+from runner.dataset import Array, spread
 
 PREFIX = "Likely leak: "
 SAMPLE_ROWS = 2000
@@ -19,14 +19,14 @@ SPARE_ROWS = 5  # beyond those that any linear fit would pass through
 
 
 def leak_notes(data: Selection, split: Split) -> list[str]:
-    rows = split.rest[np.linspace(0, len(split.rest) - 1, min(len(split.rest), SAMPLE_ROWS)).astype(int)]
+    rows = split.rest[spread(len(split.rest), SAMPLE_ROWS)]
     features = [feature for feature in data.features if feature.kind != "array"]
     notes = []
     for target, y in zip(data.task.targets, data.y.T, strict=True):
         gives_away = _names_class if data.task.classes else _is_line
         names = [feature.name for feature in features if gives_away(feature, y, rows)][:1]
         if names := names or _linear_mix(features, y, rows):
-            listed = listing([repr(name) for name in names])
+            listed = wording.some([repr(name) for name in names])
             notes.append(
                 f"{listed if len(names) == 1 else f'a linear mix of {listed}'} reproduces {target!r} exactly. "
                 "Put what is not known at prediction time in `data.drop`."

@@ -4,25 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from runner import wording
 from runner.config.data import DataSettings
 from runner.data.roles import ID_NAME, Selection
-from runner.data.table import counted, listing
 from runner.data.variables import Variable
 
 
 def table_notes(data: Selection, rows: int, training_rows: int, settings: DataSettings) -> Iterator[str]:
     if dropped := rows - len(data.kept):
-        yield f"Dropped {counted(dropped, 'row')} with no value for {' or '.join(map(repr, data.task.targets))}."
+        yield f"Dropped {wording.count(dropped, 'row')} with no value for {' or '.join(map(repr, data.task.targets))}."
     if not settings.folds and not settings.validation:
         yield "There are no validation rows, so trials are ranked on the training rows."
     elif data.task.classes:
         sizes, least = np.bincount(data.y[:, 0].astype(int)), settings.folds or round(1 / settings.validation)
         if rare := [f"{name!r} ({size})" for name, size in zip(data.task.classes, sizes, strict=True) if size < least]:
-            yield f"Some classes have too few rows to be in every part of the split: {listing(rare)}."
+            yield f"Some classes have too few rows to be in every part of the split: {wording.some(rare)}."
     if data.task.classes and settings.split == "ordered":
         seen = set(np.unique(data.y[:training_rows]))
         if late := [repr(name) for number, name in enumerate(data.task.classes) if number not in seen]:
-            yield f"With `split: ordered`, the first training rows lack the classes {listing(late)}."
+            yield f"With `split: ordered`, the first training rows lack the classes {wording.some(late)}."
     yield from _letter_case(data.task.targets[0], data.task.classes)
     for feature in data.features:
         yield from _letter_case(feature.name, feature.levels)

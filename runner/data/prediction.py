@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from runner.data.dates import write_date
+from runner import wording
 from runner.data.encoding import Spec, encode_rows, level_slots
 from runner.data.sources import read_array, read_file, read_frame
-from runner.data.table import Reading, Table, counted
+from runner.data.table import Reading, Table
 from runner.data.variables import ColumnReader, Variable
 from runner.dataset import Array
 from runner.errors import InputError
@@ -46,7 +46,7 @@ def encode(
         read = read_frame(table, reading) if isinstance(table, pd.DataFrame) else read_array(table, names, reading)
     if absent := [name for name in names if not read.matches(name)]:
         raise InputError(
-            f"{read.source}: the model needs {counted(len(absent), 'column')} that the table lacks: "
+            f"{read.source}: the model needs {wording.count(len(absent), 'column')} that the table lacks: "
             f"{', '.join(map(repr, absent))}. It has {', '.join(map(repr, read.names[:20]))}."
         )
     variables = [_variable(read, spec, inputs["missing"]) for spec in specs]
@@ -76,13 +76,13 @@ def _notes(spec: Spec, variable: Variable) -> list[str]:
         unseen = (level_slots(spec, variable)[variable.values] < 0) & ~variable.gaps
         if unseen.any():
             shown = ", ".join(repr(variable.levels[code]) for code in np.unique(variable.values[unseen])[:3])
-            notes.append(f"{name} has a level not seen in training in {counted(rows(unseen), 'row')}: {shown}.")
+            notes.append(f"{name} has a level not seen in training in {wording.count(rows(unseen), 'row')}: {shown}.")
     elif variable.kind != "boolean":
         low, high = spec["range"]
         values, margin = variable.values.astype(np.float32), np.float64(FAR * (high - low))
         if far := rows((values < np.float32(low) - margin) | (values > np.float32(high) + margin)):
-            span = " to ".join(write_date(end) if variable.kind == "date" else f"{end:.7g}" for end in (low, high))
-            notes.append(f"{name} is far outside its training range ({span}) in {counted(far, 'row')}.")
+            span = variable.span(low, high)
+            notes.append(f"{name} is far outside its training range ({span}) in {wording.count(far, 'row')}.")
     if gaps := rows(variable.gaps):
-        notes.append(f"{name} has a gap in {counted(gaps, 'row')}, filled as in training.")
+        notes.append(f"{name} has a gap in {wording.count(gaps, 'row')}, filled as in training.")
     return notes

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from runner import wording
 from runner.config.data import DataSettings
-from runner.data.dates import write_date
-from runner.data.table import Table, counted, listing
+from runner.data.table import Table
 from runner.data.targets import read_targets
 from runner.data.variables import ColumnReader, Variable
 from runner.dataset import Array, Task
@@ -165,12 +165,11 @@ def _describe(variable: Variable, role: Role, reason: str = "") -> Column:
     if reason or gaps.all():
         detail = reason or EMPTY
     elif variable.kind == "category":
-        detail = f"{counted(len(variable.levels), 'level')}: {listing(variable.levels)}"
+        detail = f"{wording.count(len(variable.levels), 'level')}: {wording.some(variable.levels)}"
     elif variable.kind == "boolean":
         detail = f"{np.nanmean(variable.values):.0%} true"
     else:
-        ends = float(np.nanmin(variable.values)), float(np.nanmax(variable.values))
-        detail = " to ".join(write_date(end) if variable.kind == "date" else f"{end:.7g}" for end in ends)
+        detail = variable.span(float(np.nanmin(variable.values)), float(np.nanmax(variable.values)))
         detail += f", shape {variable.values.shape[1:]}" if variable.kind == "array" else f" {variable.unit}"
     return Column(variable.name, role, kind, int(gaps.sum()), detail.strip())
 

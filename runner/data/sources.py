@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from runner import wording
 from runner.data.delimited import HEAD_LINES, read_delimited
 from runner.data.header import SEARCHED_ROWS, filled, find_header, names_found
 from runner.data.numbers import decimal_mark, write_number
-from runner.data.table import Cells, Reading, Table, column_names, counted, folded, listing
+from runner.data.table import Cells, Reading, Table, column_names, folded
 from runner.errors import InputError, unknown
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -37,9 +38,9 @@ def read_arrays(x: Any, y: Any, reading: Reading) -> tuple[Table, list[str]]:
     if target_cells[0].ndim > 1:
         raise InputError(f"y has shape {target_cells[0].shape}. Expected (rows,) or (rows, targets).")
     if len(cells[0]) != len(target_cells[0]):
-        raise InputError(f"x has {counted(len(cells[0]), 'row')} and y has {len(target_cells[0]):,}.")
+        raise InputError(f"x has {wording.count(len(cells[0]), 'row')} and y has {len(target_cells[0]):,}.")
     if reading.wanted and len(reading.wanted) != len(targets):
-        message = f"y has {counted(len(targets), 'column')}, and `data.target` names {len(reading.wanted)}."
+        message = f"y has {wording.count(len(targets), 'column')}, and `data.target` names {len(reading.wanted)}."
         raise InputError(message, ("data", "target"))
     targets = list(reading.wanted) or (["y"] if targets == ["y0"] else targets)
     return _table("arrays", names + targets, cells + target_cells, reading), column_names(targets)
@@ -49,8 +50,8 @@ def read_array(x: Any, features: Sequence[str], reading: Reading) -> Table:
     """The table of an array that has a column for each feature, in their order."""
     names, cells = array_columns(x, "x")
     if len(names) != len(features):
-        has = f"the array has {counted(len(names), 'column')}"
-        raise InputError(f"{has}, and the model takes {len(features)}: {listing(features)}.")
+        has = f"the array has {wording.count(len(names), 'column')}"
+        raise InputError(f"{has}, and the model takes {len(features)}: {wording.some(features)}.")
     names = names if set(names) == set(features) else list(features)
     return _table("array", names, cells, reading)
 

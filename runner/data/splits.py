@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from runner import wording
 from runner.config.data import DataSettings
-from runner.data.table import counted
 from runner.dataset import Array
 from runner.errors import InputError
 
@@ -54,11 +54,13 @@ def split_rows(count: int, labels: Array | None, groups: Array | None, settings:
 def _check_sizes(units: int, tested: int, validated: int, noun: str, settings: DataSettings) -> None:
     if settings.folds:
         if units - tested < settings.folds + (settings.split == "ordered"):
-            available = counted(units - tested, noun) + (" beside the test rows" if tested else "")
+            available = wording.count(units - tested, noun) + (" beside the test rows" if tested else "")
             raise InputError(f"cannot make {settings.folds} folds of {available}. Use fewer.", ("data", "folds"))
     elif units - tested - validated < 1:
         key = "test" if tested else "validation"
-        raise InputError(f"with {counted(units, noun)}, none is left to train on. Set `data.{key}: 0`.", ("data", key))
+        raise InputError(
+            f"with {wording.count(units, noun)}, none is left to train on. Set `data.{key}: 0`.", ("data", key)
+        )
 
 
 def _hold_out(units: Array, count: int, labels: Array | None, settings: DataSettings) -> tuple[Array, Array]:

@@ -65,11 +65,3 @@ def folded(name: object) -> str:
 def column_names(header: Sequence[object]) -> list[str]:
     """Tidy the names, and call a blank one what pandas would."""
     return [tidy(name) or f"Unnamed: {i}" for i, name in enumerate(header)]
-
-
-def listing(words: Sequence[str], most: int = 6) -> str:
-    return ", ".join(words[:most]) + (", ..." if len(words) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from runner.data.dates import DATE, day_order, parse_dates, seconds
+from runner.data.dates import DATE, day_order, parse_dates, seconds, write_date
 from runner.data.numbers import PATTERNS, QUANTITY, parse_numbers, shared_unit, write_number
 from runner.data.table import Cells, Table
 from runner.dataset import Array
@@ -39,6 +39,10 @@ class Variable:
     def gaps(self) -> Array:
         gaps: Array = self.values < 0 if self.kind == "category" else np.isnan(self.values)
         return gaps
+
+    def span(self, low: float, high: float) -> str:
+        """Two of its values, for people."""
+        return " to ".join(write_date(end) if self.kind == "date" else f"{end:.7g}" for end in (low, high))
 
 
 class ColumnReader:

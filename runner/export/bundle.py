@@ -8,6 +8,7 @@ from typing import Any
 from runner.export import description, loading, saving
 from runner.store.database import Store
 from runner.store.files import write_whole
+from runner.store.folders import run_folder
 from runner.store.models import described_files, model_files
 from runner.trial import Run
 
@@ -25,7 +26,7 @@ def export_run(store: Store, run: Run) -> list[Path]:
     files = complete(model, model_files(store.folder, run)) | described_files(store, run)
     if "model.png" not in files and (picture := description.describe(model)[1]):
         files["model.png"] = picture
-    folder = store.folder / "runs" / run.name
+    folder = run_folder(store.folder, run.name)
     store.put_run(replace(run, files=list(dict.fromkeys([*run.files, *files]))))
     for name, content in files.items():
         write_whole(folder / name, content)

@@ -38,7 +38,4 @@ class Packer:
         if self._template:
             return {"model.h5": self._template.fill(values)}
         self._shipment.core.set_weights(values)
-        files = {"model.weights.h5": saving.weights_file(self.model), "builder.json": self._blueprint}
-        with suppress(NotImplementedError, TypeError):  # a class without `get_config`
-            files["model.keras"] = saving.keras_file(self.model)
-        return files
+        return {**saving.without_h5(self.model), "builder.json": self._blueprint}

@@ -4,7 +4,7 @@ import io
 import logging
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -45,6 +45,14 @@ def whole_h5(model: Any, sample_x: Any) -> bytes | None:
     except Exception:  # the user's classes and Keras raise every kind
         return None
     return content if same else None
+
+
+def without_h5(model: Any) -> dict[str, bytes]:
+    """The files of a model that HDF5 cannot hold whole."""
+    files = {"model.weights.h5": weights_file(model)}
+    with suppress(NotImplementedError, TypeError):  # a class without `get_config`
+        files["model.keras"] = keras_file(model)
+    return files
 
 
 def load_h5(content: bytes) -> Any:

@@ -1,6 +1,6 @@
 """The report: statistics, then the data of each chart, then pages.
 
-Importing this package, `wording` or `spreadsheet` is instant. NumPy, SciPy and Jinja2 load with `pages`.
+Importing this package, `rows` or `spreadsheet` is instant. NumPy, SciPy and Jinja2 load with `pages`.
 """
 
 from __future__ import annotations

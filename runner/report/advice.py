@@ -8,7 +8,7 @@ from runner.dataset import Array
 from runner.report import curves, statistics
 from runner.report.effects import numeric
 from runner.report.findings import Entry, Findings
-from runner.report.wording import count, listing, metric_name, setting
+from runner.wording import count, listing, metric_name, setting
 
 NOTICEABLE = 0.005  # as a share of the score
 OVERFIT = 0.02

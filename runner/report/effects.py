@@ -7,8 +7,8 @@ import numpy as np
 
 from runner.dataset import Array
 from runner.report.findings import Entry, Findings
-from runner.report.wording import number, setting
 from runner.trial import Value
+from runner.wording import number, setting
 
 FEWEST_TRIALS = 6
 MOST_LEVELS = 8

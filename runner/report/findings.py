@@ -6,17 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from runner import metrics, ranking
+from runner import metrics, ranking, wording
 from runner.dataset import Array
 from runner.evidence import Evidence, Held
 from runner.ranking import Standing
-from runner.report import statistics, wording
+from runner.report import statistics
 from runner.report.statistics import Design, Sample
 from runner.store.database import Store
 from runner.trial import Best, Facts
 
 FEWEST_ROWS = 20
-_FROM_PREDICTIONS = {*metrics.HIGHER, *(name for names in metrics.BY_ROW.values() for name in names)}
 
 # Why trials were not tested against each other.
 Doubt = Literal["no validation", "few rows", "one run", "no predictions"]
@@ -45,7 +44,7 @@ class Entry:
     def other_scores(self) -> dict[str, float]:
         """The means of the task's other metrics, on the rows that rank it."""
         runs, prefix = self.standing.runs, "val_" * self.facts.metric.startswith("val_")
-        names = (prefix + name for name in sorted(_FROM_PREDICTIONS) if prefix + name != self.facts.metric)
+        names = (prefix + name for name in sorted(metrics.BUILT_IN) if prefix + name != self.facts.metric)
         known = (name for name in names if all(name in run.metrics for run in runs))
         return {name: float(np.mean([run.metrics[name] for run in runs])) for name in known}
 
@@ -171,9 +170,9 @@ def _tested(found: Findings, leading: Sample) -> list[Entry]:
 def _held(found: Findings) -> Sequence[Held]:
     """The rows that the ranking metric was measured on, if they are the stored ones."""
     data = found.facts.data
-    if not (found.evidence and data and found.design.metric in _FROM_PREDICTIONS):
+    if not (found.evidence and data and found.design.metric in metrics.BUILT_IN):
         return ()
-    return found.evidence.folds if found.facts.metric.startswith("val_") == bool(data.folds[0][1]) else ()
+    return found.evidence.folds if found.facts.metric.startswith("val_") == data.validated else ()
 
 
 def _sample(entry: Entry, found: Findings) -> Sample:
@@ -216,7 +215,7 @@ def _on_test_rows(found: Findings, design: Design) -> tuple[Sample | None, Mappi
     if not leader.best or f"test_{design.metric}" not in leader.best.test:
         return None, {}
     scores = np.array([leader.best.test[f"test_{design.metric}"]])
-    held = found.evidence.test if found.evidence and design.metric in _FROM_PREDICTIONS else None
+    held = found.evidence.test if found.evidence and design.metric in metrics.BUILT_IN else None
     if not held:
         return Sample(scores), {}
     predicted = leader.store.arrays(leader.best.run, "test").get("predicted")

@@ -8,7 +8,7 @@ from statistics import fmean, median_low
 from typing import Any
 from urllib.parse import quote
 
-from runner.report import wording
+from runner import wording
 from runner.report.findings import Entry, Findings
 from runner.report.verdict import simplest
 from runner.trial import Run

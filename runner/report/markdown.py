@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from runner.report import wording
+from runner import wording
 from runner.report.findings import Entry, Findings
 from runner.report.verdict import Verdict
 

@@ -10,8 +10,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from runner import wording
 from runner.errors import InputError
-from runner.report import curves, effects, fit, leaderboard, markdown, spreadsheet, wording
+from runner.report import curves, effects, fit, leaderboard, markdown, spreadsheet
 from runner.report.findings import Entry, Findings, examine
 from runner.report.verdict import Verdict, judge
 from runner.store.database import Store

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Sequence
 
-from runner.trial import Run, Value
+from runner.report.rows import of_runs
+from runner.trial import COLUMNS, Run
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -17,17 +18,9 @@ def cell(text: str) -> str:
 
 
 def results(runs: Sequence[Run]) -> str:
-    """A row a run, at full precision. A parameter named like another column becomes `parameters.<name>`."""
-    first, middle, last = ["run", "trial", "status", "architecture"], ["seed", "fold"], ["best_epoch", "seconds"]
-    parameters = list(dict.fromkeys(name for run in runs for name in run.parameters))
-    metrics = list(dict.fromkeys(name for run in runs for name in run.metrics))
-    taken = {*first, *middle, *metrics, *last}
-    headings = [f"parameters.{name}" if name in taken else name for name in parameters]
-    rows: list[Sequence[Value]] = [[*first, *headings, *middle, *metrics, *last]]
-    for run in runs:
-        settings, scores = map(run.parameters.get, parameters), map(run.metrics.get, metrics)
-        identity = [run.name, run.trial, run.status, run.architecture]
-        rows.append([*identity, *settings, run.seed, run.fold, *scores, run.best_epoch, round(run.seconds, 6)])
+    """A row a run, at full precision."""
+    rows = [row | {"seconds": round(run.seconds, 6)} for run, row in zip(runs, of_runs(runs, sized=False), strict=True)]
+    lines = [rows[0].keys() if rows else COLUMNS, *(row.values() for row in rows)]
     text = io.StringIO()
-    csv.writer(text).writerows([cell(value) if isinstance(value, str) else value for value in row] for row in rows)
+    csv.writer(text).writerows([cell(value) if isinstance(value, str) else value for value in line] for line in lines)
     return text.getvalue()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from runner.report.advice import advise
 from runner.report.findings import Baseline, Entry, Findings
-from runner.report.wording import count, listing, measure, metric_name, number, span
+from runner.wording import count, listing, measure, metric_name, number, share, span
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,7 @@ def _unfinished(found: Findings) -> list[str]:
             recorded = sum(len(entry.standing.runs) for entry in found.entries if entry.facts is facts)
             name = facts.name if len(found.sweeps) > 1 else "The sweep"
             state = "was interrupted" if facts.state == "interrupted" else "is still running"
-            planned = count(max(facts.planned, recorded), "run")
-            sentences.append(f"{name} {state}, with {recorded:,} of {planned} recorded.")
+            sentences.append(f"{name} {state}, with {share(recorded, facts.planned)} recorded.")
     return sentences
 
 
@@ -97,8 +96,8 @@ def _rivals(found: Findings, leader: Entry) -> tuple[str, str]:
     if len(tied) == 1:
         which = f"{tied[0].label}, which {'is simpler and ' if simpler else ''}scores {number(tied[0].score)},"
         return "No clear winner", f"There is no clear winner: {which} cannot be told apart from it."
-    share = "the" if len(tied) == len(others) else f"{len(tied):,} of the"
-    text = f"There is no clear winner: {share} {len(others):,} other trials cannot be told apart from it"
+    how_many = "the" if len(tied) == len(others) else f"{len(tied):,} of the"
+    text = f"There is no clear winner: {how_many} {len(others):,} other trials cannot be told apart from it"
     plainest = min([leader, *tied], key=_cost)
     if simpler:
         inside = "" if simpler is plainest else " with a score inside that interval"
@@ -113,7 +112,7 @@ def _rivals(found: Findings, leader: Entry) -> tuple[str, str]:
 def _doubt(found: Findings) -> str:
     data, rows = found.facts.data, found.design.rows
     if found.doubt == "no validation":
-        remedy = "rank by a val_ metric" if not data or data.folds[0][1] else "set data.validation or data.folds"
+        remedy = "rank by a val_ metric" if not data or data.validated else "set data.validation or data.folds"
         return f"training rows reward memorising, so {remedy} to score on unseen rows"
     if found.doubt == "few rows":
         remedy = "set data.folds to validate on every row" if found.design.folds == 1 else "only more data can help"

@@ -14,6 +14,10 @@ EVENTS = "events.out.tfevents.0.sweeplab"
 EVENT_FOLDERS = ("", "train", "validation")
 
 
+def run_folder(results: Path, name: str) -> Path:
+    return results / "runs" / name
+
+
 @dataclass(frozen=True)
 class Folders:
     out: Path
@@ -36,7 +40,7 @@ class Folders:
         return self.results / "sweep.lock"
 
     def run(self, name: str) -> Path:
-        return self.results / "runs" / name
+        return run_folder(self.results, name)
 
     def checkpoint(self, key: str) -> Path:
         return self.results / "checkpoints" / f"{key}.checkpoint"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from runner.errors import InputError
 from runner.store.database import Store
+from runner.store.folders import run_folder
 from runner.trial import Run
 
 
@@ -16,7 +17,7 @@ def essential(run: Run) -> list[str]:
 
 def model_files(results: Path, run: Run) -> dict[str, bytes]:
     try:
-        return {name: (results / "runs" / run.name / name).read_bytes() for name in essential(run)}
+        return {name: (run_folder(results, run.name) / name).read_bytes() for name in essential(run)}
     except FileNotFoundError as error:
         raise InputError(f"{error.filename} is missing. Run the sweep again to make it.") from None
 

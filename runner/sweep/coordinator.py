@@ -82,7 +82,8 @@ class Coordinator:
         """A key such as `data.missing` may change no run, and yet change how `predict` must read new rows."""
         data, earlier = self._proposal.data, self._store.facts_if_any()
         before = self._store.provenance(earlier.provenance) if earlier else None
-        if before and before.config["data"] != origin.config["data"] and isinstance(data, Dataset):
+        changed = before and (before.data, before.config["data"]) != (origin.data, origin.config["data"])
+        if changed and isinstance(data, Dataset):
             for fold in (*range(len(data.facts.folds)), FINAL):
                 if self._store.inputs_of(origin.data, fold):
                     self._store.put_inputs(origin.data, fold, data.fold(fold).inputs)

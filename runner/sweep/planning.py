@@ -81,10 +81,8 @@ class Planner:
 
     def _job(self, runs: Sequence[Planned], pause: int | None) -> Train:
         record, recipe = runs[-1].record, runs[-1].recipe
-        rows = self._rows(record.fold)
-        epoch = 3e-6 * math.ceil(rows / (recipe.batch_size or rows)) + 1e-10 * rows * self.sizes.get(
-            recipe.network, 1000
-        )
+        rows, size = self._rows(record.fold), self.sizes.get(recipe.network, 1000)
+        epoch = 2e-5 + 3e-6 * math.ceil(rows / (recipe.batch_size or rows)) + 1e-10 * rows * size  # guessed seconds
         return Train(
             recipe,
             record.fold,
@@ -93,7 +91,7 @@ class Planner:
             key=runs[-1].training,
             program=runs[-1].training if recipe.own_callbacks else f"{recipe.program} {rows} {record.fold == FINAL}",
             board=self._config.settings.tensorboard.model_dump(),
-            seconds=0.005 * len(runs) + (epoch + 2e-5) * min(recipe.epochs, pause or recipe.epochs),
+            seconds=0.005 * len(runs) + epoch * min(recipe.epochs, pause or recipe.epochs),
             pause=pause,
         )
 

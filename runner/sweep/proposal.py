@@ -52,7 +52,7 @@ def propose(
             evidence = store.document("evidence", data.facts.fingerprint)
     settings, planner = config.settings, Planner(config, data.task, data.facts, stored.values())
     sample = Trial(next(iter(settings.architectures)), {name: ends(domain)[0] for name, domain in config.space.items()})
-    metric, higher = ranking_metric(config, planner.recipe(sample), data.task, bool(data.facts.folds[0][1]))
+    metric, higher = ranking_metric(config, planner.recipe(sample), data.task, data.facts.validated)
     _check_defined(metric, data)
     searcher = search.searcher(config, planner.canonical, higher)
     batch = [planner.runs(trial) for trial in searcher.ask()]
@@ -77,7 +77,7 @@ def propose(
         keep=settings.keep,
         method=settings.method,
         runs_per_trial=len(batch[0]),
-        planned=searcher.total * len(batch[0]),
+        planned=searcher.total * len(batch[0]) if settings.trials or settings.method == "grid" else 0,
         data=data.facts,
         best=earlier.best if earlier else None,
     )

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from runner import metrics, ranking
+from runner import metrics
 from runner.config.reader import Config
-from runner.jobs import Described, Done, Failed, Job, Progress, Train
-from runner.ranking import Standing
+from runner.jobs import Described, Job, Train
 from runner.search import Search
 from runner.search.halving import Halving
 from runner.sweep.crew import Crew
 from runner.sweep.ledger import Ledger
 from runner.sweep.planning import Planned, Planner
+from runner.sweep.tally import Tally
 from runner.sweep.watcher import Watcher
 from runner.trial import Facts
 
@@ -29,10 +29,7 @@ class Rounds:
         self._limit, self._began = config.settings.time_limit or np.inf, time.monotonic()
         self._trials: dict[str, Sequence[Planned]] = {}  # of this batch, by the name of each run
         self._started: set[str] = set()  # trials
-        self._leader: Standing | None = None
-        self._recorded: set[str] = set()
-        self._earlier = 0  # runs of the batches before
-        self._work = self._left = 0.0  # of this batch, in guessed seconds
+        self._tally = Tally(facts, ledger.runs)
         self.trained: set[str] = set()
         self.out_of_time = False
 
@@ -43,7 +40,6 @@ class Rounds:
             if self.out_of_time:
                 return
             search.tell(scores, pruned)
-            self._earlier += len(self._trials)
             batch = [self._planner.runs(trial) for trial in search.ask()]
 
     def train(self, runs: Sequence[Planned], pause: int | None = None) -> None:
@@ -54,22 +50,18 @@ class Rounds:
         for fold in {job.fold for job in jobs}:
             assert self._facts.data
             self._ledger.store.put_inputs(self._facts.data.fingerprint, fold, self._crew.inputs[fold])
-        reached: dict[str, float] = {}  # the share of each running job
         for job, message in self._crew.run(jobs, self._admit):
             assert isinstance(job, Train)
             ended = self._ledger.record(job, message)
             self.trained.update(run.name for run in ended)
             self._watcher.ended(ended)
-            self._count([run.name for run in ended])
-            before = reached.pop(job.key, 0.0)
             if isinstance(message, Described):
                 for note in message.model.notes:
                     self._watcher.note(note)
-            share = message.epoch / min(job.recipe.epochs, pause or np.inf) if isinstance(message, Progress) else before
-            if not isinstance(message, Done | Failed):
-                reached[job.key] = share
-            self._left -= job.seconds * (reached.get(job.key, 1.0) - before)
-            self._show()
+            self._tally.count(run.name for run in ended)
+            self._tally.follow(job, message)
+            share = min(1.0, max(self._tally.share, (time.monotonic() - self._began) / self._limit))
+            self._watcher.advanced(share, self._facts, len(self._tally.recorded), self._tally.leader)
 
     def _batch(self, batch: Batch) -> tuple[list[float | None], list[bool]]:
         """Each trial's score, and whether it was pruned."""
@@ -79,8 +71,8 @@ class Rounds:
             self._ledger.store.plan(self._trials)
         missing = {run.name for run in self._ledger.missing(runs)}
         self._started.update(run.record.trial for run in runs if run.name in self._ledger.runs)
-        self._count([name for name in self._trials if name not in missing])
-        self._work = self._left = sum(job.seconds for job in self._planner.jobs(r for r in runs if r.name in missing))
+        self._tally.begin(self._trials, self._planner.jobs(run for run in runs if run.name in missing))
+        self._tally.count(name for name in self._trials if name not in missing)
         going, stopped = list(batch), dict[str, float | None]()
         for rung in self._halving.rungs:
             self.train([run for trial in going for run in trial], rung)
@@ -90,18 +82,15 @@ class Rounds:
             stopped |= {trial[0].name: score for trial, score, survives in verdicts if not survives}
             going = [trial for trial, _, survives in verdicts if survives]
         self.train([run for trial in going for run in trial])
-        self._count(list(self._trials))
-        standings = [self._standing(trial) for trial in batch]
-        ends = {
-            t[0].name: s.score if s and s.complete else None for t, s in zip(batch, standings, strict=True)
-        } | stopped
+        self._tally.count(self._trials)
+        ends = {trial[0].name: s.score if (s := self._tally.standing(trial)) else None for trial in batch} | stopped
         return list(ends.values()), [stopped.get(name) is not None for name in ends]
 
     def _score_at(self, trial: Sequence[Planned], rung: int) -> float | None:
         """Read from the histories, which are the same whether the runs were stopped here or went on."""
         facts, scores = self._facts, []
         assert facts.data
-        stand_in = ("val_" if facts.data.folds[0][1] else "") + metrics.BY_ROW[facts.data.task][0]
+        stand_in = "val_" * facts.data.validated + metrics.BY_ROW[facts.data.task][0]
         for planned in trial:
             run, history = self._ledger.runs.get(planned.name), self._ledger.store.arrays(planned.name, "history")
             if not run or run.status == "failed" or (run.status == "diverged" and run.epochs <= rung):
@@ -120,22 +109,3 @@ class Rounds:
             return False
         self._started |= trials
         return True
-
-    def _standing(self, trial: Sequence[Planned]) -> Standing | None:
-        runs = [self._ledger.runs[run.name] for run in trial if run.name in self._ledger.runs]
-        return ranking.standing(runs, self._facts) if runs else None
-
-    def _count(self, names: Sequence[str]) -> None:
-        """Note recorded runs, and whether a trial that they complete takes the lead."""
-        names = [name for name in names if name in self._trials and name in self._ledger.runs]
-        self._recorded.update(names)
-        for trial in {id(self._trials[name]): self._trials[name] for name in names}.values():
-            if trial[-1].name in self._recorded and (standing := self._standing(trial)) and standing.complete:
-                rival = self._leader.runs if self._leader and self._leader.trial != standing.trial else ()
-                self._leader = ranking.rank([*rival, *standing.runs], self._facts)[0]
-
-    def _show(self) -> None:
-        done = 1 - max(0.0, self._left) / self._work if self._work else 1.0
-        share = (self._earlier + done * len(self._trials)) / self._facts.planned
-        share = max(share, (time.monotonic() - self._began) / self._limit)
-        self._watcher.advanced(min(share, 1.0), self._facts, len(self._recorded), self._leader)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from runner.ranking import Standing, rank
-from runner.tracking import rows
+from runner.report import rows
 from runner.tracking.sweeps import Sweep
 from runner.trial import Run
 

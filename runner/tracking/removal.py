@@ -29,9 +29,9 @@ def remove_sweep(name: str, out: Path) -> list[Path]:
 
 
 def _written(sweep: Sweep) -> list[str]:
-    results, best = sweep.folders.results, sweep.facts.best
+    results = sweep.folders.results
     recorded = [f"runs/{run.name}/{file}" for run in sweep.store.runs(earlier=True) for file in run.files]
-    recorded += [f"best/{file}" for file in (best.files if best else ())]
+    recorded += [f"best/{file}" for file in sweep.store.document("best files") or ()]
     unfinished = [*results.glob("checkpoints/*.checkpoint"), *results.glob("**/.sweeplab-*.partial")]
     # A store may come from someone else, so no name in it may lead out of its folder.
     inside = [name for name in recorded if (results / name).parent.resolve().is_relative_to(results.resolve())]

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from runner import ranking
-from runner.report import wording
-from runner.tracking import rows
+from runner import ranking, wording
+from runner.report import rows
 from runner.tracking.prediction import Rows, predictions
 from runner.tracking.sweeps import Sweep, open_sweep
 from runner.trial import Run

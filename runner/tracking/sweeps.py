@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner import ranking
+from runner import ranking, wording
 from runner.errors import InputError, unknown
 from runner.store.database import Store
 from runner.store.folders import Folders
@@ -48,7 +48,7 @@ class Sweep:
             return found[0]
         if not found:
             raise InputError(f"{self.folders.name}: {unknown('run', piece, (r.name for r in self.store.runs(True)))}")
-        listed = ", ".join(run.name for run in found[:6]) + (", ..." if found[6:] else ".")
+        listed = wording.some([run.name for run in found])
         raise InputError(f"{piece!r} could be any of {len(found):,} runs. Give more of the name: {listed}")
 
 
@@ -127,10 +127,3 @@ def overview(name: str, out: Path) -> Overview:
 def overviews(out: Path) -> list[Overview]:
     """Every sweep, the latest first."""
     return sorted((overview(name, out) for name in names(out)), key=lambda each: -each.updated)
-
-
-def age(seconds: float) -> str:
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= length:
-            return f"{seconds // length:.0f} {unit} ago"
-    return "just now"

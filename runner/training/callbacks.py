@@ -8,7 +8,6 @@ import numpy as np
 from keras import callbacks as stock
 
 from runner import metrics
-from runner.config.resolve import directions, metric_name
 from runner.dataset import Array, Fold
 from runner.errors import InputError, unknown
 from runner.models.calls import make, named
@@ -27,8 +26,8 @@ _MEMORY = {
 
 def make_callbacks(recipe: Recipe, fold: Fold, folder: Path, mirrored: bool = False) -> list[Any]:
     """Stock ones write into `folder`. `mirrored` says that they will be wrapped by `mirror`."""
-    higher = directions(recipe, fold.task) | {"loss": False}
-    scores = ["loss", *metrics.BY_ROW[fold.task.kind], *map(metric_name, recipe.metrics)]
+    higher = metrics.directions(recipe, fold.task) | {"loss": False}
+    scores = ["loss", *metrics.BY_ROW[fold.task.kind], *map(metrics.column, recipe.metrics)]
     prefixes = ("", "val_") if mirrored else (fold.prefix,)
     logged = ["loss", *(prefix + name for prefix in prefixes for name in scores)]
     callbacks = []

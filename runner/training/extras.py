@@ -7,7 +7,6 @@ import numpy as np
 import tensorflow as tf
 
 from runner import metrics, usercode
-from runner.config.resolve import metric_name
 from runner.dataset import Fold
 from runner.errors import InputError
 from runner.models.calls import make
@@ -52,4 +51,4 @@ class Extra:
 
 
 def make_extras(recipe: Recipe, fold: Fold) -> dict[str, Extra]:
-    return {metric_name(call): Extra(call, fold) for call in recipe.metrics}
+    return {metrics.column(call): Extra(call, fold) for call in recipe.metrics}

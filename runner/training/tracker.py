@@ -8,7 +8,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -129,11 +129,9 @@ class Tracker(keras.callbacks.Callback):
 
     def _write_model(self, run: Run) -> list[str]:
         whole = saving.whole_h5(self.model, sample) if (sample := _sample(self.model)) is not None else None
-        files = {"model.h5": whole} if whole else {"model.weights.h5": saving.weights_file(self.model)}
+        files = {"model.h5": whole} if whole else saving.without_h5(self.model)
         if not whole and (model := self._store.model(run.model)):
             self._store.put_document("model", run.model, replace(model, notes=[_NO_H5]))
-            with suppress(NotImplementedError, TypeError):  # a class without `get_config`
-                files["model.keras"] = saving.keras_file(self.model)
         if picture := self._store.blobs(run.model).get("png"):
             files["model.png"] = picture
         for name, content in files.items():

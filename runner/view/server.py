@@ -11,8 +11,8 @@ from flask import Blueprint, Flask, Response, abort, current_app, render_templat
 from werkzeug.serving import BaseWSGIServer, make_server
 from werkzeug.wrappers import Response as AnyResponse
 
+from runner import wording
 from runner.errors import InputError
-from runner.report import wording
 from runner.tracking import sweeps
 from runner.tracking.reports import rebuild
 from runner.view.boards import Boards
@@ -48,7 +48,7 @@ class Site:
 def application(out: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], SITE=Site(out))
-    app.jinja_env.globals.update(number=wording.number, age=lambda then: sweeps.age(time.time() - then))
+    app.jinja_env.globals.update(number=wording.number, age=lambda then: wording.age(time.time() - then))
     app.register_blueprint(pages)
     netron = Blueprint("netron", __name__, static_folder=str(files("netron")), static_url_path="/netron")
     netron.after_request(_without_banner)

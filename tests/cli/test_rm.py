@@ -25,6 +25,7 @@ def store(stored):
     made = stored("a", [trial()])
     for name in WRITTEN:
         write_whole(Path(name), "ours")
+    made.put_document("best files", "", ["model.h5"])
     return made
 
 

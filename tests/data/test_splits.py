@@ -145,7 +145,7 @@ def test_test_rows_do_not_depend_on_features_or_folds(read, homes):
     first, second = read(homes, test=0.2, validation=0.3), read(homes, test=0.2, folds=3, features="size")
 
     assert first.test_key == second.test_key != read(homes, test=0.2, seed=1).test_key
-    assert (first.test(first.fold(FINAL)).y == second.test(second.final()).y).all()
+    assert (first.test(first.fold(FINAL)).y == second.test(second.fold(FINAL)).y).all()
 
 
 def test_known_facts_give_the_same_facts_with_fresh_notes(homes):

@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 from markdown_it import MarkdownIt
 
-from runner import report
-from runner.report import wording
+from runner import report, wording
 from runner.report.spreadsheet import cell
 
 
@@ -91,5 +90,5 @@ def imported_by(modules):
 
 
 def test_the_report_imports_no_more_than_it_needs():
-    assert not imported_by("runner.report.wording, runner.report.spreadsheet") & {"numpy", "scipy", "jinja2"}
+    assert not imported_by("runner.wording, runner.report.spreadsheet") & {"numpy", "scipy", "jinja2"}
     assert not imported_by("runner.report.pages") & {"scipy.stats", "sklearn", "pandas", "tensorflow"}

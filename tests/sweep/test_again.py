@@ -1,7 +1,14 @@
 """What a second start trains, keeps and refuses."""
 
+import json
 import os
+import re
 import shutil
+
+import pandas as pd
+import pytest
+
+import runner
 
 
 def test_only_what_is_new_is_trained_and_a_change_is_never_answered_from_old_runs(lab):
@@ -57,3 +64,31 @@ def test_a_folder_of_the_users_is_not_written_over(lab):
 
     assert "has no sweep.db" in lab.run(code=2)
     assert (lab.results / "results.csv").read_text() == "mine"
+
+
+def test_a_winner_that_is_trained_again_keeps_its_test_interval(lab):
+    lab.configure(data={"path": "table.csv", "target": "Income", "test": 0.2})
+    lab.run()
+    report = (lab.results / "report.md").read_text()
+    (lab.results / "runs" / lab.rows()[0]["run"] / "model.h5").unlink()
+
+    assert "1 trained" in lab.run()
+
+    assert re.search(r"test rows its RMSE is [\d.]+ \([\d.]+ to [\d.]+\)", report)
+    assert (lab.results / "report.md").read_text() == report
+
+
+@pytest.mark.parametrize("split", [{}, {"folds": 2}])
+def test_a_new_marker_of_gaps_reaches_predict_though_nothing_is_trained(lab, split):
+    lab.configure(data={"path": "table.csv", "target": "Income", **split})
+    lab.run()
+
+    assert "0 trained" in lab.run("--set", "data.missing=[-200]")
+
+    inputs = json.loads((lab.results / "best" / "inputs.json").read_text())
+    with pytest.warns(UserWarning, match="gap in 2 rows"):
+        marked, blank = (
+            runner.load("s", lab.folder).predict(pd.DataFrame({inputs["inputs"][0]: [-200, None]})).prediction
+        )
+    assert marked == blank
+    assert inputs["missing"] == ["-200"]

@@ -36,6 +36,7 @@ def test_a_pruned_search_is_the_same_with_any_workers_and_goes_on_from_the_store
 def test_a_time_limit_ends_a_search_with_whole_trials(lab):
     lab.configure(parameters=SPACE, method="random", time_limit="3s", seeds=2)
 
+    assert "As many trials as `time_limit` allows" in lab.run("--dry-run")
     assert "time limit" in lab.run()
     assert {run.status for run in lab.runs()} == {"done"}
     assert len(lab.runs()) == 2 * len({run.trial for run in lab.runs()})

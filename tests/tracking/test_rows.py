@@ -1,7 +1,8 @@
 import pytest
 
 from runner.errors import InputError
-from runner.tracking import rows
+from runner.report import rows
+from runner.tracking import selection
 from runner.trial import Run
 
 ROWS = [
@@ -27,7 +28,7 @@ ROWS = [
     ],
 )
 def test_conditions(condition, kept):
-    assert rows.select(ROWS, [condition], None) == kept
+    assert selection.select(ROWS, [condition], None) == kept
 
 
 @pytest.mark.parametrize(
@@ -36,12 +37,12 @@ def test_conditions(condition, kept):
 )
 def test_a_bad_condition_says_how_to_mend_it(condition, message):
     with pytest.raises(InputError, match=message):
-        rows.select(ROWS, [condition], None)
+        selection.select(ROWS, [condition], None)
 
 
 def test_rows_without_a_value_sort_last_either_way():
-    assert rows.select(ROWS, [], "size") == [0, 1, 2]
-    assert rows.select(ROWS, [], "-size") == [1, 0, 2]
+    assert selection.select(ROWS, [], "size") == [0, 1, 2]
+    assert selection.select(ROWS, [], "-size") == [1, 0, 2]
 
 
 def test_a_parameter_does_not_hide_a_column_of_its_name():

@@ -1,18 +1,13 @@
-"""Runs and trials as flat rows, named as in results.csv, and the choosing and ordering of such rows."""
+"""Choosing and ordering flat rows: `--where` and `--sort`."""
 
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from math import fsum
 from typing import Any
 
 from runner.errors import InputError, unknown
-from runner.ranking import Standing
-from runner.trial import Run, Value
+from runner.report.rows import Row
 
-Row = dict[str, Value]
-
-_OWN = {"run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds", "size", "runs", "current"}
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>|~)\s*(.+?)\s*")
 _ORDERS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -20,58 +15,6 @@ _ORDERS: Mapping[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-
-
-def of_runs(runs: Sequence[Run]) -> list[Row]:
-    headings = _headings(runs)
-    return [
-        {
-            "run": run.name,
-            "trial": run.trial,
-            "status": run.status,
-            "architecture": run.architecture,
-            **{heading: run.parameters.get(name) for name, heading in headings.items()},
-            "seed": run.seed,
-            "fold": run.fold,
-            **run.metrics,
-            "best_epoch": run.best_epoch,
-            "seconds": run.seconds,
-            "size": run.size,
-        }
-        for run in runs
-    ]
-
-
-def of_trials(standings: Sequence[Standing]) -> list[Row]:
-    """Each metric is the mean over the trial's finished runs."""
-    headings = _headings([run for entry in standings for run in entry.runs])
-    return [
-        {
-            "trial": entry.trial,
-            "status": entry.status,
-            "architecture": entry.architecture,
-            **{heading: entry.parameters.get(name) for name, heading in headings.items()},
-            **_means(run for run in entry.runs if run.status == "done"),
-            "runs": len(entry.runs),
-            "seconds": fsum(run.seconds for run in entry.runs) / len(entry.runs),
-            "size": entry.runs[0].size,
-        }
-        for entry in standings
-    ]
-
-
-def _headings(runs: Sequence[Run]) -> dict[str, str]:
-    taken = _OWN.union(*(run.metrics for run in runs))
-    names = dict.fromkeys(name for run in runs for name in run.parameters)
-    return {name: f"parameters.{name}" if name in taken else name for name in names}
-
-
-def _means(runs: Iterable[Run]) -> dict[str, float]:
-    values: dict[str, list[float]] = {}
-    for run in runs:
-        for name, value in run.metrics.items():
-            values.setdefault(name, []).append(value)
-    return {name: fsum(each) / len(each) for name, each in values.items()}
 
 
 def select(rows: Sequence[Row], where: Sequence[str], sort: str | None) -> list[int]:

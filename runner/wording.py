@@ -1,4 +1,4 @@
-"""Numbers, trials and lines as text, the same in the terminal and in the report."""
+"""Numbers, trials and lines as text, the same in messages, in the terminal and in the report."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -52,9 +52,19 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def share(recorded: int, planned: int) -> str:
+    """`3 of 8 runs`, or `3 runs` where their total is not known."""
+    return f"{recorded:,} of {count(max(planned, recorded), 'run')}" if planned else count(recorded, "run")
+
+
 def listing(words: Sequence[str], joint: str = "and") -> str:
     """`a, b and c`."""
     return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def some(words: Sequence[str], most: int = 6) -> str:
+    """`a, b, ...`."""
+    return ", ".join(words[:most]) + (", ..." if len(words) > most else "")
 
 
 def label(architecture: str, parameters: Mapping[str, Value], varying: Iterable[str]) -> str:
@@ -101,3 +111,10 @@ def coefficients(weights: Sequence[float], data: DataFacts | None, most: int = 1
 
 def _signed(value: float) -> str:
     return f"{'−' if value < 0 else '+'} {number(abs(value))}"
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
