@@ -3,6 +3,7 @@
 import argparse
 import os
 import pickle
+import subprocess
 import sys
 import tempfile
 import time
@@ -74,20 +75,23 @@ def prepare(folder, shape, classes, layers, keys):
 
 
 def measure(folder, *command):
-    """Seconds, and the peak of the memory of all its processes in MB."""
-    began, peak = time.perf_counter(), 0
-    environment = os.environ | {"PYTHONPATH": str(HERE)}
-    with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        while process.returncode is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(0.25)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read().decode()[-3000:]}")
-    return time.perf_counter() - began, peak / 1e6
+    began = time.perf_counter()
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(HERE)}, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-3000:]}")
+    return time.perf_counter() - began
+
+
+def peak_memory(folder, *command):
+    """In MB, over all its processes, with shared pages counted once. Watching takes time, so this run is not timed."""
+    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.1)
+    return peak / 1e6
 
 
 def hand_to_peer(folder, runs):
@@ -99,21 +103,22 @@ def hand_to_peer(folder, runs):
     (folder / "work.pickle").write_bytes(pickle.dumps(work))
 
 
-def row(name, api):
+def row(name, whole):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         prepare(folder, *CASES[name])
-        seconds, memory = measure(folder, *SWEEPLAB, "run", "s.yaml")
+        seconds = measure(folder, *SWEEPLAB, "run", "s.yaml")
         with Store(folder / "experiments" / "s") as store:
             runs = store.runs()
-        cells = [name, f"{len(runs):,}", f"{seconds:.1f}", "", f"{memory:,.0f}", "", ""]
-        if api:
-            cells[3] = f"{measure(folder, sys.executable, '-c', API)[0]:.1f}"
+        cells = [name, f"{len(runs):,}", f"{seconds:.1f}", "", "", "", ""]
+        if whole:
+            cells[3] = f"{measure(folder, sys.executable, '-c', API):.1f}"
+            cells[4] = f"{peak_memory(folder, *SWEEPLAB, 'run', 's.yaml', '--out', 'watched'):,.0f}"
         if len(runs) <= MOST_PEER_RUNS:
             hand_to_peer(folder, runs)
-            theirs = measure(folder, sys.executable, "-m", "peers.replay")[0]
+            theirs = measure(folder, sys.executable, "-m", "peers.replay")
             cells[5:] = f"{theirs:.1f}", f"{theirs / seconds:.1f}x"
-        later = {command: measure(folder, *SWEEPLAB, *command.split())[0] for command in AFTERWARDS.get(name, ())}
+        later = {command: measure(folder, *SWEEPLAB, *command.split()) for command in AFTERWARDS.get(name, ())}
     return cells, later
 
 
@@ -127,11 +132,11 @@ AFTERWARDS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(CASES)}")
-    parser.add_argument("--no-api", action="store_true")
+    parser.add_argument("--short", action="store_true", help="without the API and the memory")
     options, notes = parser.parse_args(), []
     print("| Feature | Runs | Command, s | API, s | Peak MB | Tuned loop, s | Against it |\n|---" + "|--:" * 6 + "|")
     for name in options.cases or CASES:
-        cells, later = row(name, not options.no_api)
+        cells, later = row(name, not options.short)
         print("|", " | ".join(cells), "|", flush=True)
         notes += [f"With {name}, `sweeplab {command}` takes {seconds:.2f} s." for command, seconds in later.items()]
     print("", *notes, sep="\n")
