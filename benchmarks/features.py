@@ -26,6 +26,7 @@ MLP = ["Dense(48, relu)", "Dense(24, relu)", "Dense($outputs, $head)"]
 RATES = {"learning_rate": [0.001, 0.003, 0.01, 0.03], "epochs": 30}
 SPACE = {"learning_rate": {"min": 1e-4, "max": 0.1, "distribution": "log_uniform_values"}, "epochs": 27}
 CONV = ["Conv2D(8, 3, activation=relu)", "MaxPooling2D(2)", "Flatten", "Dense($outputs, $head)"]
+WIDE = [*["Dense(1024, relu)"] * 4, "Dense(1)"]
 BATCHWISE = "ModelCheckpoint('m.weights.h5', save_weights_only=true, save_freq=100000)"
 TINY = {"epochs": 10, "learning_rate": [0.01 * 1.05**step for step in range(50)]}
 
@@ -49,6 +50,7 @@ CASES = {
     ),
     "500 runs": ((50, 2), 0, ["Dense(4, tanh)", "Dense(1)"], {"parameters": TINY, "seeds": 10}),
     "5000 runs": ((50, 2), 0, ["Dense(4, tanh)", "Dense(1)"], {"parameters": TINY, "seeds": 100}),
+    "one wide epoch": ((100_000, 20), 0, WIDE, {"parameters": {"epochs": 1, "batch_size": 1024}, "seeds": 2}),
     "million rows": ((1_000_000, 10), 0, MLP, {"parameters": {"epochs": 2, "batch_size": 512}, "seeds": 2}),
 }
 MOST_PEER_RUNS = 100
@@ -134,6 +136,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(CASES)}")
     parser.add_argument("--short", action="store_true", help="without the API and the memory")
     options, notes = parser.parse_args(), []
+    row("one run", whole=False)  # so that no side pays for reading the libraries from disk
     print("| Feature | Runs | Command, s | API, s | Peak MB | Tuned loop, s | Against it |\n|---" + "|--:" * 6 + "|")
     for name in options.cases or CASES:
         cells, later = row(name, not options.short)

@@ -69,6 +69,9 @@ def main():
     parser.add_argument("--sweeps", **some_of(WORKLOADS))
     parser.add_argument("--peers", **some_of(PEERS))
     options = parser.parse_args()
+    sides = "sweeplab", *options.peers
+    for side in sides:  # so that no side pays for reading the libraries from disk
+        measure(side, replace(WORKLOADS["small"], rates=[0.01], epochs=[1]))
     print(f"Seconds on {cores()} cores, with the best trial's validation RMSE in brackets.\n")
     print("| Sweep | Runs | sweeplab |", *(f"{PEERS[peer]} |" for peer in options.peers), "Against the best peer |")
     print("|---" * (len(options.peers) + 4) + "|", flush=True)
@@ -76,7 +79,7 @@ def main():
         workload = WORKLOADS[name]
         if options.short:
             name, workload = f"{name}, short", replace(workload, epochs=[count // 10 for count in workload.epochs])
-        ours, *theirs = results = [measure(side, workload) for side in ("sweeplab", *options.peers)]
+        ours, *theirs = results = [measure(side, workload) for side in sides]
         cells = (f"{seconds:.1f} ({score:.3f}) |" for seconds, score in results)
         print(f"| {name} | {len(workload.runs())} |", *cells, f"{min(theirs)[0] / ours[0]:.1f}x |", flush=True)
 
