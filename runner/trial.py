@@ -12,6 +12,7 @@ from runner.errors import InputError, Key
 FINAL = -1  # as a fold: all but the test rows, on which the winner of a sweep with folds is trained again
 # Those of results.csv, beside the parameters and metrics.
 COLUMNS = ("run", "trial", "status", "architecture", "seed", "fold", "best_epoch", "seconds")
+LEAK = "Likely leak: "  # how such a note starts
 Value = bool | int | float | str | None
 # `running` is seen only on a run that a Tracker is recording.
 Status = Literal["done", "diverged", "pruned", "failed", "running"]
@@ -105,6 +106,10 @@ class DataFacts:
     notes: Sequence[str]  # dropped rows, likely leaks
 
     @property
+    def leaks(self) -> list[str]:
+        return [note for note in self.notes if note.startswith(LEAK)]
+
+    @property
     def validated(self) -> bool:
         return bool(self.folds[0][1])
 
@@ -116,7 +121,6 @@ class Best:
     trial: str
     run: str  # the first seed's run or, with folds, the one trained again on all but the test rows
     files: Sequence[str]
-    line: Sequence[float] = ()
     test: Mapping[str, float] = field(default_factory=dict)  # `test_rmse` and so on
     tested: int = 0  # how many winners have been scored on these test rows
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from runner.trial import DataFacts, Value
+from runner.trial import Value
 
 _METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "log_loss": "log loss"}
 
@@ -84,29 +84,14 @@ def metric_name(metric: str) -> str:
     return f"{'validation' if metric.startswith('val_') else 'training'} {measure(metric)}"
 
 
-def line(weights: Sequence[float], data: DataFacts | None, most: int = 12) -> str:
-    """A `Run.line` in the data's own units: the target, then each weight times its input, then b. Empty for no line.
-
-    Weights after the first `most` are counted, not shown.
-    """
-    if not weights:
-        return ""
+def line(weights: Sequence[float], targets: Sequence[str] = (), inputs: Sequence[str] = ()) -> str:
+    """A `Run.line` in the data's own units: the target, then each weight times its input, then b."""
     *slopes, intercept = weights
-    names = [f"x{i + 1}" for i in range(len(slopes))]
-    if data and len(data.inputs) == len(slopes):  # another fold may have met other categories
-        names = list(data.inputs)
-    terms = [f"{_signed(slope)} × {name}" for slope, name in zip(slopes[:most], names, strict=False)]
-    if len(slopes) > most:
-        terms.append(f"+ ({count(len(slopes) - most, 'more term')})")
+    names = inputs or [f"x{i + 1}" for i in range(len(slopes))]
+    terms = [f"{_signed(slope)} × {name}" for slope, name in zip(slopes, names, strict=True)]
     right = " ".join([*terms, _signed(intercept)])
     right = right[2:] if right.startswith("+") else f"−{right[2:]}"
-    return f"{data.targets[0] if data and data.targets else 'y'} = {right}"
-
-
-def coefficients(weights: Sequence[float], data: DataFacts | None, most: int = 12) -> str:
-    """The `line`, and for one input its two numbers by name: `w = 5.599, b = -39.45: Income = ...`."""
-    named = f"w = {number(weights[0])}, b = {number(weights[1])}: " if len(weights) == 2 else ""
-    return named + line(weights, data, most)
+    return f"{targets[0] if targets else 'y'} = {right}"
 
 
 def _signed(value: float) -> str:

@@ -18,7 +18,7 @@ def diff(a: Reference, b: Reference, out: Out = Path(), as_json: Json = False) -
     Example: sweeplab diff default/best default/linear-lr0.01-e500-s0
     """
     with open_run(a, out) as (first, old), open_run(b, out) as (second, new):
-        found = compare((first.store, old), (second.store, new))
+        found = compare((first, old), (second, new))
     names = {"a": f"{first.folders.name}/{old.name}", "b": f"{second.folders.name}/{new.name}"}
     if as_json:
         terminal.print_json(names | vars(found))

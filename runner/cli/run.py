@@ -73,7 +73,7 @@ def _list_trials(request: Request) -> None:
 
 
 def _sum_up(outcome: Outcome, request: Request, seconds: float) -> None:
-    facts, folders = outcome.facts, request.folders
+    facts, verdict, folders = outcome.facts, outcome.verdict, request.folders
     runs = [run for standing in outcome.standings for run in standing.runs]
     counts = [f"{outcome.trained:,} trained in {wording.duration(seconds)}"]
     counts += [f"{len(runs) - outcome.trained:,} from the store"] * (len(runs) > outcome.trained)
@@ -84,14 +84,10 @@ def _sum_up(outcome: Outcome, request: Request, seconds: float) -> None:
     if outcome.standings:
         terminal.section("Top trials", terminal.leaderboard(outcome.standings[:TOP], facts, ranking.varying(runs)))
     terminal.heading("Verdict")
-    terminal.prose(outcome.verdict)
-    lines = {s.architecture: s for s in reversed(outcome.standings) if s.complete and s.runs[0].line}
-    for standing in list(reversed(lines.values()))[:TOP]:
-        line = facts.best.line if facts.best and facts.best.trial == standing.trial else standing.runs[0].line
-        terminal.prose([f"{standing.trial}: {wording.coefficients(line, facts.data)}"])
-    if outcome.advice:
+    terminal.prose([*verdict.sentences, *verdict.formulas[:TOP]])
+    if verdict.advice:
         terminal.heading("What to try next")
-        terminal.prose(outcome.advice)
+        terminal.prose(verdict.advice)
     places = [["Report", str(folders.results / "report.html")]]
     if facts.best:
         places.append(["Best model", str(folders.best / facts.best.files[0])])

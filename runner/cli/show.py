@@ -9,8 +9,9 @@ from runner import wording
 from runner.cli import terminal
 from runner.cli.options import Json, Out, Reference
 from runner.cli.plot import plot
+from runner.store.models import formula
 from runner.tracking.sweeps import open_run
-from runner.trial import Provenance, Run
+from runner.trial import FINAL, Provenance, Run
 
 
 def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None:
@@ -21,8 +22,7 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
     with open_run(reference, out) as (sweep, run):
         model, origin = sweep.store.model(run.model), sweep.store.provenance(run.provenance)
         history = {name: values.tolist() for name, values in sweep.store.arrays(run.name, "history").items()}
-    best = sweep.facts.best
-    metrics = {**run.metrics, **(best.test if best and best.run == run.name else {})}
+        line, metrics = formula(sweep.store, run, most=math.inf), sweep.metrics(run)
     files = [str(sweep.folders.run(run.name) / name) for name in run.files]
     if as_json:
         curves = {name: [v if math.isfinite(v) else None for v in values] for name, values in history.items()}
@@ -36,8 +36,8 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
     settings = {name: wording.setting(value) for name, value in run.parameters.items()}
     _pairs("Parameters", {"architecture": run.architecture, **settings})
     _pairs("Metrics", {name: wording.number(value) for name, value in metrics.items()})
-    if run.line:
-        terminal.section("Line", wording.coefficients(run.line, sweep.facts.data))
+    if line:
+        terminal.section("Line", line)
     if losses := {name: history[name] for name in sorted(history.keys() & {"loss", "val_loss"})}:
         terminal.section("Loss", plot(losses, max(20, min(64, shutil.get_terminal_size().columns - 14))))
     if model:
@@ -49,8 +49,8 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
 
 
 def _course(run: Run) -> str:
-    fold = "trained on all but the test rows" if run.fold < 0 else f"fold {run.fold}"
-    best = f" (best: {run.best_epoch:,})" if run.best_epoch else ""
+    fold = "trained on all but the test rows" if run.fold == FINAL else f"fold {run.fold}"
+    best = f" (best: {run.best_epoch:,})" if run.best_epoch and run.fold != FINAL else ""
     return f", seed {run.seed}, {fold}, {wording.count(run.epochs, 'epoch')}{best} in {wording.duration(run.seconds)}"
 
 

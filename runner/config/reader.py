@@ -109,7 +109,8 @@ def _content(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(document.MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot read this config: {error.strerror}. `sweeplab init` writes one.") from None
+        remedy = "Give a path such as configs/NAME.yaml, which `sweeplab init` writes."
+        raise InputError(f"{path}: cannot read this config: {error.strerror}. {remedy}") from None
 
 
 def _override(values: dict[str, Any], override: str) -> Key:

@@ -8,6 +8,7 @@ from typing import Any, TypeGuard
 from runner.config.notation import is_notation
 from runner.errors import InputError, Key, unknown
 from runner.trial import Value
+from runner.wording import listing
 
 MAX_EPOCHS = 1_000_000
 MAX_END = 1e15  # samplers work in float64, which holds every whole number up to here
@@ -61,6 +62,8 @@ def _domain(name: str, given: Any) -> Domain:
         if given.keys() not in ({"value"}, {"values"}):
             raise InputError("expected {value: ...}, {values: [...]} or {min: ..., max: ...}.", key)
         given = given["values"] if "values" in given else [given["value"]]
+    elif isinstance(given, str) and "," in given.partition("(")[0]:
+        raise InputError(f"expected one value, got {given!r}. Write a list as [a, b].", key)
     values: dict[str, Value] = {}
     given = native(given)
     for index, item in enumerate(given if isinstance(given, list | tuple | range) else [given]):
@@ -83,7 +86,7 @@ def _range(name: str, given: Mapping[str, Any]) -> Range:
     whole = isinstance(low, int) and isinstance(high, int)
     distribution = given.get("distribution", "int_uniform" if whole else "uniform")
     if distribution not in _DISTRIBUTIONS:
-        raise InputError(unknown("distribution", distribution, _DISTRIBUTIONS), (*key, "distribution"))
+        raise InputError(f"expected {listing(_DISTRIBUTIONS, 'or')}, got {distribution!r}.", (*key, "distribution"))
     if distribution == "int_uniform" and not whole:
         raise InputError("int_uniform needs whole numbers for min and max.", key)
     if distribution == "log_uniform_values" and low <= 0:
@@ -112,8 +115,6 @@ def _checked(name: str, value: Any, key: Key) -> Value:
     number = _is_number(value)
     count = int(value) if number and value == int(value) and value >= 1 else None
     text = value if isinstance(value, str) and value.strip() else None
-    listing = text is not None and "," in text.partition("(")[0]
-    text = None if listing else text
     flag = {"true": True, "yes": True, "false": False, "no": False}.get(str(value).lower())
     rules: dict[str, tuple[Value, str]] = {
         "learning_rate": (
@@ -130,6 +131,5 @@ def _checked(name: str, value: Any, key: Key) -> Value:
         return value  # type: ignore[no-any-return]
     checked, expected = rules.get(name, (None, "a finite number, a word or a call"))
     if checked is None:
-        hint = " Write a list as [a, b]." if listing else ""
-        raise InputError(f"expected {expected}, got {value!r}.{hint}", key)
+        raise InputError(f"expected {expected}, got {value!r}.", key)
     return checked

@@ -10,8 +10,8 @@ from runner.data.roles import REPEATS, Selection, row_keys
 from runner.data.splits import Split
 from runner.data.variables import Variable
 from runner.dataset import Array, spread
+from runner.trial import LEAK
 
-PREFIX = "Likely leak: "
 SAMPLE_ROWS = 2000
 MAX_INPUTS = 300  # of the linear fit; a wider table has its numeric columns tried one by one
 EXACT = 1e-5  # residual, in standard deviations of the target: float32's rounding and little more
@@ -29,9 +29,9 @@ def leak_notes(data: Selection, split: Split) -> list[str]:
             listed = wording.some([repr(name) for name in names])
             notes.append(
                 f"{listed if len(names) == 1 else f'a linear mix of {listed}'} reproduces {target!r} exactly. "
-                "Put what is not known at prediction time in `data.drop`."
+                "Take what is not known at prediction time out of data.features, or put it in data.drop."
             )
-    return [PREFIX + note for note in notes + _repeats(data, split)]
+    return [LEAK + note for note in notes + _repeats(data, split)]
 
 
 def _names_class(feature: Variable, y: Array, rows: Array) -> bool:
@@ -79,5 +79,5 @@ def _repeats(data: Selection, split: Split) -> list[str]:
     for name, pairs in (("validation", split.folds), ("test", [(split.rest, split.test)])):
         if count := sum(int(np.isin(ids[held], ids[train], kind="table").sum()) for train, held in pairs):
             found.append(f"{count:,} of {sum(len(held) for _, held in pairs):,} {name} rows")
-    remedy = f"If they are copies and not separate observations, `data.group: {REPEATS}` keeps them together."
+    remedy = f"If they are copies and not separate observations, set data.group to {REPEATS}."
     return [f"{' and '.join(found)} also occur among the training rows. {remedy}"] if found else []

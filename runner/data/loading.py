@@ -68,7 +68,7 @@ class Dataset:
         data, fingerprint = self._data, self._fingerprint()
         if earlier := self._known and self._known(fingerprint):
             folds, test_rows, inputs = earlier.folds, earlier.test_rows, earlier.inputs
-            found = [note for note in earlier.notes if note.startswith(leaks.PREFIX)]
+            found = earlier.leaks
         else:
             folds, test_rows = [[len(rows) for rows in fold] for fold in self._split.folds], len(self._split.test)
             train = self._split.folds[0][0]

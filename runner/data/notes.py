@@ -22,7 +22,7 @@ def table_notes(data: Selection, rows: int, training_rows: int, settings: DataSe
     if data.task.classes and settings.split == "ordered":
         seen = set(np.unique(data.y[:training_rows]))
         if late := [repr(name) for number, name in enumerate(data.task.classes) if number not in seen]:
-            yield f"With `split: ordered`, the first training rows lack the classes {wording.some(late)}."
+            yield f"With an ordered split, the first training rows lack the classes {wording.some(late)}."
     yield from _letter_case(data.task.targets[0], data.task.classes)
     for feature in data.features:
         yield from _letter_case(feature.name, feature.levels)
@@ -39,9 +39,9 @@ def _letter_case(name: str, levels: tuple[str, ...]) -> Iterator[str]:
 
 def _feature_notes(feature: Variable, settings: DataSettings) -> Iterator[str]:
     if ID_NAME.fullmatch(feature.name) and not settings.group and not settings.features:
-        yield f"{feature.name!r} is a feature, though named like an identifier. It may belong in `data.group`."
+        yield f"{feature.name!r} is a feature, though named like an identifier. It may belong in data.group."
     if feature.kind == "date" and settings.split == "ordered" and (np.diff(feature.values[~feature.gaps]) < 0).any():
-        yield f"The rows are not in order of {feature.name!r}: `ordered` keeps back the last rows, not the latest."
+        yield f"The rows are not in order of {feature.name!r}: the split keeps back the last rows, not the latest."
     if feature.kind == "number":
         low, high = np.fmin.reduce(feature.values), np.fmax.reduce(feature.values)
         if 0 < float(high) - float(low) < 100 * float(np.spacing(abs(high))):

@@ -62,9 +62,14 @@ def _variable(table: Table, spec: Spec, missing: Sequence[str]) -> Variable:
     variable = reader.read(spec["kind"], spec.get("unit"))
     if variable.kind != "category":
         return variable
-    known, any_case = set(spec["levels"]), {level.casefold(): level for level in spec["levels"]}
-    levels = (level if level in known else any_case.get(level.casefold(), level) for level in variable.levels)
+    known, alike = set(spec["levels"]), {_loosely(level): level for level in spec["levels"]}
+    levels = (level if level in known else alike.get(_loosely(level), level) for level in variable.levels)
     return replace(variable, levels=tuple(levels))
+
+
+def _loosely(level: str) -> str:
+    """Without its letter case, or the leading zeros that a spreadsheet drops."""
+    return level.lstrip("0") if level.isdecimal() else level.casefold()
 
 
 def _notes(spec: Spec, variable: Variable) -> list[str]:

@@ -8,7 +8,7 @@ from runner.dataset import Array
 from runner.report import curves, statistics
 from runner.report.effects import numeric
 from runner.report.findings import Entry, Findings
-from runner.wording import count, listing, metric_name, setting
+from runner.wording import count, listing, metric_name, number, setting
 
 NOTICEABLE = 0.005  # as a share of the score
 OVERFIT = 0.02
@@ -17,8 +17,22 @@ FEWEST_EPOCHS = 5
 
 def advise(found: Findings) -> list[str]:
     leader = found.leader
-    advice = [*_edges(found, leader), *_training(leader)] if leader else []
+    advice = [*_baseline(found, leader), *_edges(found, leader), *_training(leader)] if leader else []
     return [*advice, *_divergence(found), *_failures(found)]
+
+
+def _baseline(found: Findings, leader: Entry) -> list[str]:
+    """The best baseline, if it scores beyond the best trial's interval: on the test rows, where both were scored."""
+    tested = {each.name: each.test for each in found.baselines if each.test is not None}
+    scores = tested or {each.name: each.score for each in found.baselines}
+    interval, higher = found.test_interval if tested else leader.interval, found.facts.higher
+    if not scores or not interval or found.doubt == "no validation":
+        return []
+    name = max(scores, key=lambda name: statistics.lead(scores[name], 0, higher))
+    if statistics.lead(scores[name], interval[higher], higher) <= NOTICEABLE * abs(scores[name]):
+        return []
+    reason = f"{number(scores[name])} is better than the best trial's whole interval"
+    return [f"Consider {name} in place of a network: {reason}."]
 
 
 def _edges(found: Findings, leader: Entry) -> list[str]:
@@ -64,12 +78,17 @@ def _training(leader: Entry) -> list[str]:
     if name.startswith("val_") and learning and turn < 0.8 * epochs and better(turn, -1, OVERFIT):
         near = watched[:, turn : turn + width].mean(axis=0)
         epoch = turn + 1 + int(near.argmax() if higher else near.argmin())
-        about = round(epoch, 1 - int(math.log10(epoch)))
-        gain = " to save time (the best epoch is already the one saved)" if leader.facts.keep == "best" else ""
-        return [
-            f"The best trial overfits after epoch {epoch:,}, where {what} turns: train about {about:,} epochs{gain}."
-        ]
+        return _overfitting(leader, epoch, epochs, what)
     return []
+
+
+def _overfitting(leader: Entry, turn: int, epochs: int, what: str) -> list[str]:
+    finding = f"The best trial overfits after epoch {turn:,}, where {what} turns"
+    if leader.facts.keep != "best":
+        return [f"{finding}: train about {round(turn, 1 - int(math.log10(turn))):,} epochs."]
+    latest = max(run.best_epoch or 1 for run in leader.standing.runs)
+    saving = f"Each run kept its best epoch, the latest being {latest:,}: fewer epochs would only save time."
+    return [f"{finding}. {saving}"] if latest < 0.8 * epochs else []
 
 
 def _smoothed(values: Array, width: int) -> Array:

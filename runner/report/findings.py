@@ -13,6 +13,7 @@ from runner.ranking import Standing
 from runner.report import statistics
 from runner.report.statistics import Design, Sample
 from runner.store.database import Store
+from runner.store.models import formula
 from runner.trial import Best, Facts
 
 FEWEST_ROWS = 20
@@ -54,9 +55,9 @@ class Entry:
         best = self.facts.best
         return best if best and best.trial == self.standing.trial else None
 
-    @property
-    def line(self) -> Sequence[float]:
-        return self.best.line if self.best and self.best.line else self.standing.runs[0].line
+    def formula(self, most: int = 12) -> str:
+        """The line of the model in best/, if that is this trial's, or else of its first run."""
+        return formula(self.store, (self.best and self.store.run(self.best.run)) or self.standing.runs[0], most)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,12 @@ class Findings:
     def facts(self) -> Facts:
         """Compared sweeps agree on data and metric, so for those the first speaks for all."""
         return self.sweeps[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """On the data, but for the likely leaks, which belong in the verdict."""
+        data = self.facts.data
+        return [note for note in data.notes if note not in data.leaks] if data else []
 
     @property
     def complete(self) -> list[Entry]:

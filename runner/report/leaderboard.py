@@ -11,6 +11,7 @@ from urllib.parse import quote
 from runner import wording
 from runner.report.findings import Entry, Findings
 from runner.report.verdict import simplest
+from runner.store.models import formula
 from runner.trial import Run
 
 
@@ -77,7 +78,7 @@ def _run(run: Run, entry: Entry) -> dict[str, Any]:
         "score": wording.number(run.metrics.get(entry.facts.metric)),
         "bestEpoch": run.best_epoch,
         "time": wording.duration(run.seconds),
-        "note": run.reason.partition("\n")[0][:300] or wording.coefficients(run.line, entry.facts.data, most=4),
+        "note": run.reason.partition("\n")[0][:300] or formula(entry.store, run, most=4),
         "files": run.files,
     }
 

@@ -1,4 +1,4 @@
-"""report.md: the verdict, the advice and the top of the leaderboard, fit to paste into a pull request."""
+"""report.md: the verdict, advice, notes and the top of the leaderboard, fit to paste into a pull request."""
 
 import re
 from collections.abc import Iterable
@@ -20,10 +20,11 @@ def text(words: str) -> str:
 
 def render(found: Findings, verdict: Verdict) -> str:
     blocks = [f"# {text(found.facts.name)}", " ".join(map(text, verdict.sentences))]
-    if found.leader and found.leader.line:
-        blocks.append(text(f"The best trial is linear: {wording.coefficients(found.leader.line, found.facts.data)}"))
-    if verdict.advice:
-        blocks += ["## What to try next", "\n".join(f"- {text(advice)}" for advice in verdict.advice)]
+    if found.leader and (formula := found.leader.formula()):
+        blocks.append(text(f"The best trial is linear: {formula}"))
+    for title, items in (("What to try next", verdict.advice), ("About the data", found.notes)):
+        if items:
+            blocks += [f"## {title}", "\n".join(f"- {text(item)}" for item in items)]
     if found.entries:
         blocks += ["## Leaderboard", _table(found)]
     if any(entry.tied for entry in found.entries[:TOP]):

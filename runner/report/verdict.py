@@ -16,14 +16,17 @@ class Verdict:
     headline: str
     sentences: Sequence[str]
     advice: Sequence[str]
+    formulas: Sequence[str] = ()  # of each linear architecture's best trial
 
 
 def judge(found: Findings) -> Verdict:
     if not found.leader:
         return Verdict("No winner", [*_unfinished(found), _no_leader(found)], advise(found))
     headline, rivals = _rivals(found, found.leader)
-    sentences = [*_unfinished(found), _leader(found, found.leader), rivals, *_baselines(found, found.leader)]
-    return Verdict(headline, sentences, advise(found))
+    leaks = found.facts.data.leaks if found.facts.data else []
+    sentences = [*_unfinished(found), *leaks, _leader(found, found.leader), rivals, *_baselines(found, found.leader)]
+    formulas = [f"{e.standing.trial}: {line}" for e in found.champions if e.standing.complete and (line := e.formula())]
+    return Verdict(headline, sentences, advise(found), formulas)
 
 
 def simplest(found: Findings) -> Entry | None:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from runner import wording
 from runner.errors import InputError
 from runner.store.database import Store
 from runner.store.folders import run_folder
@@ -31,3 +32,15 @@ def described_files(store: Store, run: Run) -> dict[str, bytes]:
         "inputs.json": json.dumps(inputs, indent=1, ensure_ascii=False).encode() if inputs else None,
     }
     return {name: content for name, content in files.items() if content}
+
+
+def formula(store: Store, run: Run, most: float = 12) -> str:
+    """A linear run's line, by the names of its own fold's inputs. Of one input, after `w = 5.599, b = -39.45: `.
+
+    Empty beyond `most` inputs, since a part of the line could hide the terms that matter.
+    """
+    if not 0 < len(run.line) - 1 <= most:
+        return ""
+    known = store.inputs(run) or {}
+    named = f"w = {wording.number(run.line[0])}, b = {wording.number(run.line[1])}: " if len(run.line) == 2 else ""
+    return named + wording.line(run.line, known.get("targets", ()), known.get("inputs", ()))

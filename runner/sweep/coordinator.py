@@ -12,6 +12,7 @@ from runner.data import Dataset
 from runner.errors import SweepError
 from runner.jobs import Describe
 from runner.ranking import Standing
+from runner.report.verdict import Verdict
 from runner.store import logs
 from runner.store.database import Store
 from runner.store.files import write_whole
@@ -35,8 +36,7 @@ class Outcome:
     facts: Facts
     standings: list[Standing]
     trained: int  # runs
-    verdict: list[str]
-    advice: list[str]
+    verdict: Verdict
 
 
 class Coordinator:
@@ -127,6 +127,9 @@ class Coordinator:
         store, runs = self._store, self._store.runs()
         if not best:
             self._winner.withdraw()
+            if earlier := self._facts.best:
+                kept = f"{self._facts.name}/{earlier.run}"
+                self._watcher.note(f"best/ is empty until a trial is complete. The earlier winner is kept as {kept}.")
         logs.keep_only(self._folders.logs, set(store.planned()))
         planned = self._facts.planned if state == "interrupted" else len(runs)
         facts = replace(self._facts, state=state, best=best, planned=planned, updated=time.time())
@@ -140,7 +143,7 @@ class Coordinator:
             self._watcher.note("The time limit ended the search. Run it again to go on.")
         verdict = report.write(store)
         trained = len(self._rounds.trained & {run.name for run in runs})
-        return Outcome(facts, ranking.rank(runs, facts), trained, [*verdict.sentences], [*verdict.advice])
+        return Outcome(facts, ranking.rank(runs, facts), trained, verdict)
 
 
 def _provenance(config: Config, command: str, fingerprint: str) -> Provenance:

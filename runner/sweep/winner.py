@@ -75,4 +75,4 @@ class Winner:
         self._store.put_document("best files", "", list(files))
         for name, content in files.items():
             write_whole(self._folders.best / name, content)
-        return Best(run.trial, run.name, list(files), run.line)
+        return Best(run.trial, run.name, list(files))

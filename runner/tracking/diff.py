@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runner.store.database import Store
-from runner.trial import Provenance, Run
+from runner.tracking.sweeps import Sweep
+from runner.trial import FINAL, Provenance, Run
 
 Pairs = Mapping[str, tuple[Any, Any]]
 
@@ -29,7 +29,7 @@ class Difference:
     metrics: Pairs
 
 
-def compare(first: tuple[Store, Run], second: tuple[Store, Run]) -> Difference:
+def compare(first: tuple[Sweep, Run], second: tuple[Sweep, Run]) -> Difference:
     a, b = _described(*first), _described(*second)
     differing = {
         part: {name: pair for name, pair in _paired(a[part], b[part]).items() if pair[0] != pair[1]}
@@ -44,18 +44,19 @@ def compare(first: tuple[Store, Run], second: tuple[Store, Run]) -> Difference:
     return Difference(**differing, layers=layers, sources=sources, metrics=_paired(a["metrics"], b["metrics"]))
 
 
-def _described(store: Store, run: Run) -> dict[str, Any]:
-    origin, model = store.provenance(run.provenance) or _UNRECORDED, store.model(run.model)
+def _described(sweep: Sweep, run: Run) -> dict[str, Any]:
+    origin, model = sweep.store.provenance(run.provenance) or _UNRECORDED, sweep.store.model(run.model)
+    fold = "all" if run.fold == FINAL else run.fold
     settings = {key: value for key, value in origin.config.items() if key not in _OF_THE_SEARCH}
     return {
-        "parameters": {"architecture": run.architecture, "seed": run.seed, "fold": run.fold, **run.parameters},
+        "parameters": {"architecture": run.architecture, "seed": run.seed, "fold": fold, **run.parameters},
         "layers": model.layers if model else [],
         "data": {"fingerprint": origin.data, **origin.config.get("data", {})},
         "settings": settings | ({"engine": model.engine} if model else {}),
         "code": {"commit": origin.commit, "uncommitted changes": origin.dirty},
         "sources": origin.sources,
         "versions": {**origin.versions, "hardware": origin.hardware},
-        "metrics": {"status": run.status, **run.metrics, "best_epoch": run.best_epoch, "size": run.size},
+        "metrics": {"status": run.status, **sweep.metrics(run), "best_epoch": run.best_epoch, "size": run.size},
     }
 
 

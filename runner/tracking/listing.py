@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from runner.ranking import Standing, rank
 from runner.report import rows
 from runner.tracking.sweeps import Sweep
-from runner.trial import Run
+from runner.trial import FINAL, Run
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Line:
 
 def lines(sweep: Sweep, *, earlier: bool, singly: bool) -> list[Line]:
     """Trials, or `singly` runs, best first. With `earlier`, those of earlier configs follow."""
-    titles, standings, groups = [], [], _groups(sweep, earlier)
+    titles, standings, groups = [], [], _groups(sweep, earlier, singly)
     for title, runs in groups.items():
         # How many runs an earlier config planned for a trial is not known.
         facts = replace(sweep.facts, runs_per_trial=1) if singly or title else sweep.facts
@@ -32,7 +32,7 @@ def lines(sweep: Sweep, *, earlier: bool, singly: bool) -> list[Line]:
     ]
 
 
-def _groups(sweep: Sweep, earlier: bool) -> dict[str, list[Run]]:
+def _groups(sweep: Sweep, earlier: bool, singly: bool) -> dict[str, list[Run]]:
     groups = {"": sweep.store.runs()}
     current, data = {run.name for run in groups[""]}, sweep.facts.data
     others = [run for run in sweep.store.runs(earlier=True) if run.name not in current] if earlier else []
@@ -41,7 +41,9 @@ def _groups(sweep: Sweep, earlier: bool) -> dict[str, list[Run]]:
         origin = sweep.store.provenance(key)
         where = f", on other data ({origin.data[:8]})" if origin and data and origin.data != data.fingerprint else ""
         titles[key] = f"From earlier configs{where}"
+    best = sweep.facts.best
     for run in others:
-        if run.fold >= 0:  # a winner that was trained again has no score
+        # A winner that was trained again has no score, and so no place in its trial.
+        if run.fold != FINAL or (singly and not (best and best.run == run.name)):
             groups.setdefault(titles[run.provenance], []).append(run)
     return groups

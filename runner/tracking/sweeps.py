@@ -30,7 +30,13 @@ class Sweep:
         if self.facts.state == "tracked" and standings and standings[0].complete:
             return standings[0].runs[0]
         name, yet = self.folders.name, " yet" if self.facts.state == "running" else ""
-        raise InputError(f"the sweep {name!r} has no winner{yet}. Name a run: `sweeplab ls {name} --runs` lists them.")
+        remedy = f"Name a run: `sweeplab ls {name} --runs --all` lists them."
+        raise InputError(f"the sweep {name!r} has no winner{yet}. {remedy}")
+
+    def metrics(self, run: Run) -> dict[str, float]:
+        """With those on the test rows, if it is the run in best/."""
+        best = self.facts.best
+        return {**run.metrics, **(best.test if best and best.run == run.name else {})}
 
     def find(self, piece: str | None) -> Run:
         """The run that a name or an unambiguous piece of one stands for. The current config's runs are tried first.

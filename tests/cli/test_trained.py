@@ -127,3 +127,18 @@ def test_rm_knows_all_that_a_sweep_writes(sweeplab, tmp_path):
 
     assert sweeplab("rm", "kind", "--yes", "--out", tmp_path).out == "Removed kind.\n"
     assert not list(tmp_path.glob("*/*"))
+
+
+def test_an_earlier_winner_keeps_its_own_names_and_can_be_found(sweeplab, tmp_path):
+    def sweep(feature):
+        data = {"path": "homes.csv", "target": "price", "features": feature, "folds": 2, "test": 0.2}
+        keys = {"architectures": {"line": ["Dense(1)"]}, "parameters": {"epochs": 5}}
+        return runner.run({"name": "s", "data": data, **keys}, out=tmp_path, workers=1)
+
+    earlier, later = sweep("area").best.name, sweep("town").best.name
+    listed = [row["run"] for row in sweeplab("ls", "s", "--runs", "--all", "--json", "--out", tmp_path).json()]
+    differing = sweeplab("diff", f"s/{earlier}", "s", "--json", "--out", tmp_path).json()
+
+    assert earlier in listed and later not in listed
+    assert "× area" in sweeplab("show", f"s/{earlier}", "--out", tmp_path).out
+    assert differing["metrics"]["test_rmse"][1] > 0

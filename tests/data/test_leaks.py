@@ -34,5 +34,5 @@ def test_repeats_are_counted_and_the_remedy_works(read, homes, shares):
     sides = [[set(side % 60) for side in data.positions(i)] for i in range(len(data.facts.folds))]
 
     assert f"leak: {sum(len(train & held) for train, held in sides)} of" in leaks(data)
-    assert "`data.group: repeats`" in leaks(data)
+    assert "set data.group to repeats" in leaks(data)
     assert not leaks(read(twice, group="repeats", **shares))

@@ -73,3 +73,11 @@ def test_arrays_encode_by_position(shape):
     assert (encode(inputs, x)[0].reshape(shape) == x.astype(np.float32)).all()
     with pytest.raises(InputError, match="the model takes"):
         encode(inputs, np.ones((8, 4)))
+
+
+def test_a_code_matches_with_or_without_its_leading_zeros(read, write):
+    inputs = saved(read("zip,y\n01234,1\n3,2\n0,4\n", categorical="zip").fold(0))
+
+    x, notes = encode(inputs, write("zip\n00\n03\n1234\n"))
+
+    assert x.tolist() == np.eye(3).tolist() and not notes

@@ -161,7 +161,7 @@ def test_known_facts_need_no_slow_import(write):
 import sys, types
 from runner.config.data import DataSettings
 from runner.data import load
-earlier = types.SimpleNamespace(folds=[[2, 1]], test_rows=0, inputs=["x"], notes=[])
+earlier = types.SimpleNamespace(folds=[[2, 1]], test_rows=0, inputs=["x"], leaks=[])
 data = load(DataSettings(path=sys.argv[1], target="y"), known=lambda _: earlier)
 assert data.facts.rows == 3 and data.test_key
 assert not {"sklearn", "scipy", "tensorflow"} & set(sys.modules)

@@ -1,7 +1,7 @@
 import csv
 import subprocess
 import sys
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -78,10 +78,25 @@ def test_numbers_have_sensible_digits(value, text):
 
 
 def test_a_line_is_written_with_the_names_of_its_inputs():
-    data = SimpleNamespace(inputs=["Education"], targets=["Income"])
+    assert wording.line([5.6, -39.45], ["Income"], ["Education"]) == "Income = 5.600 × Education − 39.45"
+    assert wording.line([-1, 2, 4]) == "y = −1.000 × x1 + 2.000 × x2 + 4.000"
 
-    assert wording.coefficients([5.6, -39.45], data) == "w = 5.600, b = -39.45: Income = 5.600 × Education − 39.45"
-    assert wording.line([-1, 2, 3, 4], None, most=2) == "y = −1.000 × x1 + 2.000 × x2 + (1 more term) + 4.000"
+
+def test_a_line_is_shown_whole_or_not_at_all(made):
+    short, long = (made.sweep([made.trial(line=[1.0] * terms)]) for terms in (13, 14))
+
+    assert "× x12 + 1.000" in report.write(short).formulas[0]
+    assert not report.write(long).formulas
+    assert "× x13 + 1.000" in (long.folder / "report.html").read_text()
+
+
+def test_a_likely_leak_opens_the_verdict_and_other_notes_follow_it(made):
+    store, leak = made.sweep(made.grid()), "Likely leak: 'a' reproduces 'y' exactly."
+    store.put_facts(replace(store.facts(), data=replace(store.facts().data, notes=["Dropped 2 rows.", leak])))
+
+    assert report.write(store).sentences[0] == leak
+    page = (store.folder / "report.md").read_text()
+    assert page.count(leak) == 1 and "## About the data\n\n- Dropped 2 rows." in page
 
 
 def imported_by(modules):

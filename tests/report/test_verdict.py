@@ -163,6 +163,23 @@ def test_a_winner_that_overfits_is_told_when_to_stop(made):
     assert "overfits after epoch 30" in advice and "about 30 epochs" in advice
 
 
+def test_fewer_epochs_are_not_advised_where_a_run_kept_a_late_one(made):
+    store = made.sweep([made.trial(curve=1 + ((made.epochs - 30) / 50) ** 2)], keep="best")
+    assert "the latest being 30" in advised(store)[0]
+
+    store.put_run(replace(store.runs()[1], best_epoch=95))
+    assert advised(store) == []
+
+
+@pytest.mark.parametrize("options", [{}, {"test": 200}, {"folds": 5}, {"metric": "val_r2"}])
+def test_a_baseline_beyond_the_interval_is_advised_in_place_of_a_network(made, options):
+    def advice(noise):
+        return advised(made.sweep([made.trial(noise=4)], baselines={"linear": 9, "trees": noise}, **options))
+
+    assert advice(2)[0].startswith("Consider gradient-boosted trees in place of a network")
+    assert advice(4.1) == []
+
+
 def test_diverging_rates_are_named_with_their_architecture(made):
     assert advised(made.sweep(made.grid())) == ["Runs of linear diverge at learning_rate 0.1: try lower."]
 

@@ -129,3 +129,10 @@ def test_the_untouched_config_gives_a_model_that_beats_a_line(init):
 
     assert result.best.architecture != "linear"
     assert result.predict(pd.DataFrame({"town": ["Rye"], "area": [100]}))["prediction"][0] == pytest.approx(1500, 0.1)
+
+
+def test_a_likely_leak_is_pointed_out_in_the_config(init):
+    table = houses().assign(**{"tax\n: due": lambda table: table.price / 10})
+
+    assert len(settings_for(init, table, "--target", "price").data.features) == 3
+    assert "# Likely leak: 'tax" in Path("configs/houses.yaml").read_text()

@@ -66,7 +66,7 @@ def test_with_folds_best_is_trained_again_and_scored_on_test_rows(tmp_path):
     assert (result.best.fold, result.best.epochs) == (-1, sorted(result.runs.best_epoch)[2])
     assert result.history().learning_rate.iloc[-1] < 0.04
     assert "val_loss" not in result.history()
-    assert best.line == pytest.approx([2, -1, 0], abs=3)
+    assert result.best.line == pytest.approx([2, -1, 0], abs=3)
     assert 0.5 < best.test["test_rmse"] < 2
     assert (best.tested, len(predicted)) == (1, 25)
     assert np.isin(predicted.round(2), result.model()(x).numpy().round(2)).mean() > 0.9

@@ -149,3 +149,12 @@ def test_an_exception_a_crash_or_a_timeout_fails_that_run_only(lab):
 
     (lab.folder / "sizes.py").write_text("WIDTH = 3\n")
     assert lab.run("--dry-run").count(" 1\n") == 2
+
+
+def test_a_sweep_that_ends_with_no_winner_says_where_the_earlier_one_is(lab):
+    lab.run()
+    (earlier,) = lab.runs()
+    lab.configure(parameters={"epochs": 50, "learning_rate": 1e9, "optimizer": "sgd"})
+
+    assert f"The earlier winner is kept as s/{earlier.name}." in lab.run(code=1)
+    assert (lab.results / "runs" / earlier.name / "model.h5").exists()

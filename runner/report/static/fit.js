@@ -68,11 +68,12 @@ function showConfusion(parent, { classes, counts }) {
 function plotRoc(parent, curves) {
   const dashes = [[], [7, 4], [2, 3], [10, 3, 2, 3]];
   const hex = colour(complete[0].architecture);
+  const some = curves.length > 1 && curves.length < report.fit.confusion.classes.length;
   const marks = curves.map(({ name, points: rates }, index) =>
     line(pairs(rates), hex, { label: shorten(name), borderDash: dashes[index], clip: 4, backgroundColor: "transparent" }));
   plot(parent, {
     title: "ROC curve",
-    note: "A class against the rest. The diagonal is guessing.",
+    note: `${some ? `Each of the ${curves.length} commonest classes` : "A class"} against the rest. The diagonal is guessing.`,
     x: { title: "false positive rate", min: 0, max: 1 },
     y: { title: "true positive rate", min: 0, max: 1 },
     marks: [...marks, guide(points([0, 1], [0, 1]))],
