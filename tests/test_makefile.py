@@ -10,7 +10,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 ROOT = Path(__file__).parent.parent
-MAKE = ["make", "--old-file=.venv/installed", "--old-file=graphviz", f"BIN={Path(sys.executable).parent}"]
+# ARGS is emptied, since that of `make test ARGS=...` would be inherited.
+MAKE = ["make", "--old-file=.venv/installed", "--old-file=graphviz", f"BIN={Path(sys.executable).parent}", "ARGS="]
 
 
 def test_sweep_tutorials_tensorboard_and_clean(tmp_path):
