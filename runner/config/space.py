@@ -62,11 +62,12 @@ def _domain(name: str, given: Any) -> Domain:
         if given.keys() not in ({"value"}, {"values"}):
             raise InputError("expected {value: ...}, {values: [...]} or {min: ..., max: ...}.", key)
         given = given["values"] if "values" in given else [given["value"]]
-    elif isinstance(given, str) and "," in given.partition("(")[0]:
-        raise InputError(f"expected one value, got {given!r}. Write a list as [a, b].", key)
     values: dict[str, Value] = {}
     given = native(given)
     for index, item in enumerate(given if isinstance(given, list | tuple | range) else [given]):
+        may_be_text = item is not given and name not in DEFAULTS  # a builder's own, inside a list or under `value`
+        if isinstance(item, str) and "," in item.partition("(")[0] and not may_be_text:
+            raise InputError(f"expected one value, got {item!r}. Write a list as [a, b].", (*key, index))
         value = _checked(name, item, (*key, index))
         if repr(value) in values:
             raise InputError(f"{item!r} is listed twice.", (*key, index))

@@ -12,6 +12,7 @@ from runner.wording import count, listing, metric_name, number, setting
 
 NOTICEABLE = 0.005  # as a share of the score
 OVERFIT = 0.02
+EARLY = 0.8  # as a share of the epochs
 FEWEST_EPOCHS = 5
 
 
@@ -75,7 +76,7 @@ def _training(leader: Entry) -> list[str]:
     if turn >= len(mean) - width and epochs == watched.shape[1] and better(-1, -1 - max(1, epochs // 5), NOTICEABLE):
         return [f"The best trial was still improving {what} at epoch {epochs:,}: try more epochs."]
     learning = loss.size and np.nanmean(loss[:, epochs - width : epochs]) < np.nanmean(loss[:, turn : turn + width])
-    if name.startswith("val_") and learning and turn < 0.8 * epochs and better(turn, -1, OVERFIT):
+    if name.startswith("val_") and learning and turn < EARLY * epochs and better(turn, -1, OVERFIT):
         near = watched[:, turn : turn + width].mean(axis=0)
         epoch = turn + 1 + int(near.argmax() if higher else near.argmin())
         return _overfitting(leader, epoch, epochs, what)
@@ -88,7 +89,7 @@ def _overfitting(leader: Entry, turn: int, epochs: int, what: str) -> list[str]:
         return [f"{finding}: train about {round(turn, 1 - int(math.log10(turn))):,} epochs."]
     latest = max(run.best_epoch or 1 for run in leader.standing.runs)
     saving = f"Each run kept its best epoch, the latest being {latest:,}: fewer epochs would only save time."
-    return [f"{finding}. {saving}"] if latest < 0.8 * epochs else []
+    return [f"{finding}. {saving}"] if latest < EARLY * epochs else []
 
 
 def _smoothed(values: Array, width: int) -> Array:

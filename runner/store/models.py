@@ -34,7 +34,7 @@ def described_files(store: Store, run: Run) -> dict[str, bytes]:
     return {name: content for name, content in files.items() if content}
 
 
-def formula(store: Store, run: Run, most: float = 12) -> str:
+def formula(store: Store, run: Run, most: float) -> str:
     """A linear run's line, by the names of its own fold's inputs. Of one input, after `w = 5.599, b = -39.45: `.
 
     Empty beyond `most` inputs, since a part of the line could hide the terms that matter.

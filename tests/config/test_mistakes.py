@@ -39,6 +39,8 @@ MISTAKES = [
     ("[1e-3, 1e-2]", "\n    - 0.1\n    - -1", "11: parameters.learning_rate: expected a number above 0"),
     ("[1e-3, 1e-2]", "1e-3, 1e-2", "9: parameters.learning_rate: expected one value, got '1e-3, 1e-2'. Write a list"),
     ("width: 8", "width: 8, 16", "10: parameters.width: expected one value, got '8, 16'. Write a list as [a, b]."),
+    ("width: 8", "width:\n    values: 8, 16", "10: parameters.width: expected one value, got '8, 16'."),
+    ("  width: 8", "  width: 8\n  optimizer:\n    - adam, sgd", "12: parameters.optimizer: expected one value"),
     ("[1e-3, 1e-2]", "{min: 1, max: 0.1}", "9: parameters.learning_rate: expected numbers with min below max"),
     ("[1e-3, 1e-2]", "{min: 0.1, mx: 1}", "9: parameters.learning_rate.mx: unknown key 'mx'. Did you mean 'max'?"),
     ("[1e-3, 1e-2]", "{min: 0.1, max: 1}", "9: parameters.learning_rate: a grid cannot sweep a range."),
