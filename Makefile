@@ -53,6 +53,7 @@ graphviz:
 	@test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip >/dev/null
 	@echo "Installing sweeplab into .venv. The first time takes a few minutes."
 	@$(INSTALL) ".[onnx]"
+	@$(BIN)/python -m compileall -q runner # as pip does for every package but an editable one
 	@touch $@
 
 .venv/installed-%: .venv/installed

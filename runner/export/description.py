@@ -4,8 +4,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import keras
+from keras.src.utils import model_visualization
+
+from runner.imports import hidden
 
 MAX_DRAWN = 150  # layers: beyond that a picture is too tall for PNG readers at full resolution
 
@@ -24,7 +28,9 @@ def _picture(model: Any, expand: bool) -> bytes:
     shown: dict[str, Any] = dict.fromkeys(("show_shapes", "show_layer_names", "show_layer_activations"), True)
     if not expand and any(isinstance(layer, keras.Model) for layer in model.layers):
         shown = {"show_layer_names": True, "rankdir": "LR"}  # the members of a mean, one below the other
-    with tempfile.TemporaryDirectory() as folder:
+    # `plot_model` would first try `dot` on an empty graph, and afterwards import IPython to show the picture.
+    untried = mock.patch.object(model_visualization, "check_graphviz", return_value=True)
+    with tempfile.TemporaryDirectory() as folder, untried, hidden("IPython"):
         path = Path(folder, "model.png")
         keras.utils.plot_model(model, str(path), dpi=dpi, expand_nested=expand, **shown)
         return path.read_bytes()

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -50,19 +51,12 @@ def compare(stores: Sequence[Store], path: Path) -> Verdict:
 
 def render(found: Findings, verdict: Verdict, stores: Sequence[Store], path: Path) -> str:
     """The page, with links that are relative to `path`."""
-    templates = Environment(
-        loader=FileSystemLoader(_HERE / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     importance = effects.importances(found)
     axes = effects.heat_axes(found, list(importance))
     charts = _charts(found, path) | {"importance": list(importance.items())}
     explained = explanation.section(found)
     charts["explanation"] = explained and explained.charts
-    return templates.get_template("report.html").render(
+    return templates().get_template("report.html").render(
         found=found,
         verdict=verdict,
         wording=wording,
@@ -82,6 +76,21 @@ def render(found: Findings, verdict: Verdict, stores: Sequence[Store], path: Pat
         library=_static("vendor/chart.min.js"),
         script=_static(*_SCRIPTS),
     )
+
+
+@cache
+def templates() -> Environment:
+    """With every template compiled. That takes longer than rendering, so a sweep calls this while it waits."""
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for name in environment.list_templates():
+        environment.get_template(name)
+    return environment
 
 
 def _static(*names: str) -> Markup:

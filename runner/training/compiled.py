@@ -125,7 +125,10 @@ class Compiled:
         def is_running(index: Any, _: Any) -> Any:
             return tf.logical_and(index < epochs, self._state.is_running())
 
-        reached, history = tf.while_loop(is_running, body, (0, tf.TensorArray(tf.float32, orders.shape[0])))
+        # XLA translates the loop twice unless it is told the width. Only the user's own `train_step` can add logs.
+        width = None if self._recipe.custom else [1 + self._validated + self._state.logged_values(units)]
+        empty = tf.TensorArray(tf.float32, orders.shape[0], element_shape=width)
+        reached, history = tf.while_loop(is_running, body, (0, empty))
         return reached, history.stack()
 
     @property

@@ -81,6 +81,9 @@ class ModelState:
         self._is_scheduled = isinstance(recipe.learning_rate, Call) and not recipe.custom
         rows = tf.TensorSpec([None, *frame.shape])
         self.predict = tf.function(self._predict, autograph=False).get_concrete_function(rows)
+        # XLA multiplies large matrices twice as fast, but compiles again for each number of rows.
+        plain = len(frame.shape) == 1 and not recipe.custom and all(x.supports_jit for x in self.model.layers)
+        self.predict_many = tf.function(self._predict, jit_compile=True, autograph=False) if plain else self.predict
 
     def start(self, recipe: Recipe, seed: int, fold: Fold, monitor: str = "") -> None:
         """Reset to the state of a model newly built with this seed.
@@ -184,6 +187,10 @@ class ModelState:
         if self.cross:
             logs |= {f"{HIDDEN}val_{name}": score for name, score in self._means(self.cross.end_epoch(), units).items()}
         return logs | ({CURVE: self._predict(units.grid)[:, 0]} if units.grid.shape[0] else {})
+
+    def logged_values(self, units: Units) -> int:
+        """How many numbers `end_epoch` returns."""
+        return int(len({*self._names, *self.extras}) + 1 + bool(self.cross) * len(self._names) + units.grid.shape[0])
 
     def _means(self, sums: Any, units: Units) -> Logs:
         *totals, rows = tf.unstack(sums)

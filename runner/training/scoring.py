@@ -15,6 +15,8 @@ from runner.training.batches import Batches
 from runner.training.extra_metrics import ExtraMetric
 from runner.training.model_state import ModelState
 
+MANY = 1e10  # parameters times training rows, from which predicting takes longer than compiling
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -80,7 +82,8 @@ def measure(
 
 
 def _predictions(state: ModelState, batches: Batches, held: bool) -> Predictions:
-    fold, (y, outputs) = batches.fold, batches.predictions(held, state.predict)
+    fold = batches.fold
+    y, outputs = batches.predictions(held, state.predict_many if state.size * len(fold.train) > MANY else state.predict)
     outputs = _in_units(outputs, fold)
     outputs = _probabilities(outputs) if fold.task.classes and np.isfinite(outputs).all() else outputs
     return Predictions(y, outputs, (fold.held if held else fold.train).weight)
