@@ -25,7 +25,6 @@ class Setup:
 
     threads: int
     flat: bool  # rows of input are vectors
-    wide: bool = False  # some matrix products are large
 
 
 @dataclass(frozen=True)

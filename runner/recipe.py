@@ -10,7 +10,13 @@ from typing import Any, Literal
 from runner.errors import Key
 from runner.records import digest
 
-TABLE_EMBEDDING = re.compile("table_?embedding", re.IGNORECASE)
+# The arguments of decay schedules for which another value needs no other compiled program.
+SCHEDULE_NUMBERS = ("initial_learning_rate", "decay_steps", "first_decay_steps", "warmup_target", "warmup_steps")
+
+
+def plain_name(name: object) -> str:
+    """The form in which names of Keras classes are compared: `RMSprop`, `rmsprop` and `rms_prop` are one name."""
+    return str(name).replace("_", "").lower()
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ class Recipe:
     @property
     def may_pick_epoch(self) -> bool:
         """Whether the saved weights may be those of an epoch that the validation rows picked."""
-        stops = any(str(call.name).replace("_", "").lower() == "earlystopping" for call in self.callbacks)
+        stops = any(plain_name(call.name) == "earlystopping" for call in self.callbacks)
         return self.keep == "best" or stops or self.own_callbacks
 
     def steps(self, rows: int) -> int:
@@ -109,7 +115,7 @@ class Recipe:
     @property
     def embeds(self) -> bool:
         """Whether its first layer is `TableEmbedding`."""
-        return isinstance(self.network, tuple) and bool(TABLE_EMBEDDING.fullmatch(str(self.network[0].name)))
+        return isinstance(self.network, tuple) and plain_name(self.network[0].name) == "tableembedding"
 
     @property
     def layers(self) -> list[str]:

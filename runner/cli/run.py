@@ -79,7 +79,7 @@ def _watch(config: Path, read: Callable[[], Request], action: Callable[[Request]
         except SweepError as error:
             terminal.error(str(error))
         if request:
-            watcher.include(request.config)
+            watcher.include(request.config, request.folders)
         terminal.say("\nWatching the config, its data and its code. Ctrl-C ends this.\n", "dim")
         watcher.wait()
 

@@ -14,7 +14,7 @@ from runner.config.data import listed
 from runner.config.schema import Settings, validate
 from runner.config.space import DEFAULTS, Domain, native, read_space
 from runner.errors import InputError, Key, unknown
-from runner.recipe import TABLE_EMBEDDING, Function
+from runner.recipe import Function, plain_name
 from runner.records import check_name
 
 
@@ -78,7 +78,7 @@ class Config:
     @property
     def embeds(self) -> bool:
         """Whether it names `TableEmbedding`, for which the data has more inputs."""
-        return bool(TABLE_EMBEDDING.search(repr([*self.layers.values(), *self.domains.values()])))
+        return "tableembedding" in plain_name([*self.layers.values(), *self.domains.values()])
 
     def function(self, reference: Any, key: Key) -> Function:
         """The user's function that `file.py:name`, or an object given through the API, stands for."""

@@ -32,10 +32,9 @@ class Pool:
         fold: Callable[[int], Fold],
         trainings: int,
         timeout: float | None,
-        wide: bool = False,
     ) -> None:
         """`fold` makes a fold when a job first needs it. Cores beyond the `trainings` go to them as threads."""
-        self._backend, self._make_fold, self._timeout, self._wide = backend, fold, timeout, wide
+        self._backend, self._make_fold, self._timeout = backend, fold, timeout
         self._cores_each = max(1, backend.cores // min(backend.size, trainings))
         self._folds: dict[int, tuple[Setup, object, Sequence[Mapping[str, Any]]]] = {}  # those that the backend has
         self._schedule = Schedule()
@@ -96,7 +95,7 @@ class Pool:
         """Give a fold to the backend, once, and keep only what describes it."""
         if index not in self._folds:
             self._backend.add(index, fold := self._make_fold(index))
-            setup = Setup(self._cores_each, flat=len(fold.frame.shape) == 1, wide=self._wide)
+            setup = Setup(self._cores_each, flat=len(fold.frame.shape) == 1)
             self._folds[index] = setup, fold.shapes, fold.all_inputs
         return self._folds[index]
 

@@ -69,4 +69,5 @@ def quickly() -> Iterator[None]:
         vars(typing)["_type_check"] = check
         sys.setdlopenflags(flags)
         gc.freeze()
+        gc.set_threshold(10_000)  # tracing, too, makes many objects that stay
         gc.enable()

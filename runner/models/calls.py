@@ -10,7 +10,7 @@ from runner import usercode
 from runner.errors import InputError, Key, unknown
 from runner.models import dtypes
 from runner.models.table_embedding import TableEmbedding
-from runner.recipe import Call, Function
+from runner.recipe import Call, Function, plain_name
 
 _NAMESPACES = {
     "layer": (keras.layers, keras.layers.Layer),
@@ -97,8 +97,7 @@ def _argument(name: str, value: Any, origin: Key, stock: bool = False) -> Any:
 
 
 def _plain(name: object) -> str:
-    """`RMSprop`, `rmsprop` and `rms_prop` are one name."""
-    return _SHORT.get(str(name).lower(), str(name)).replace("_", "").lower()
+    return plain_name(_SHORT.get(str(name).lower(), name))
 
 
 @cache

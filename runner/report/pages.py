@@ -56,25 +56,29 @@ def render(found: Findings, verdict: Verdict, stores: Sequence[Store], path: Pat
     charts = _charts(found, path) | {"importance": list(importance.items())}
     explained = explanation.section(found)
     charts["explanation"] = explained and explained.charts
-    return templates().get_template("report.html").render(
-        found=found,
-        verdict=verdict,
-        wording=wording,
-        explanation=explained,
-        scores=score_table(found),
-        scored_on=[repeats(found, found.leader), held_rows(found)] if found.leader else [],
-        fit=charts["fit"],
-        heat_axes=axes,
-        heat_maps=effects.heat_maps(found, axes),
-        history=None if stores[1:] else history.section(stores[0], found.facts),
-        troubles=leaderboard.troubles(found),
-        models=[_model(entry) for entry in found.champions],
-        sweeps=[_sweep(store, facts, path) for store, facts in zip(stores, found.sweeps, strict=True)],
-        # A script, not JSON, since it may hold NaN. With no `<` in it, no name can end its element.
-        charts=Markup(json.dumps(charts, separators=(",", ":")).replace("<", "\\u003c")),
-        style=_static("report.css", "tables.css", "history.css"),
-        library=_static("vendor/chart.min.js"),
-        script=_static(*_SCRIPTS),
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            found=found,
+            verdict=verdict,
+            wording=wording,
+            explanation=explained,
+            scores=score_table(found),
+            scored_on=[repeats(found, found.leader), held_rows(found)] if found.leader else [],
+            fit=charts["fit"],
+            heat_axes=axes,
+            heat_maps=effects.heat_maps(found, axes),
+            history=None if stores[1:] else history.section(stores[0], found.facts),
+            troubles=leaderboard.troubles(found),
+            models=[_model(entry) for entry in found.champions],
+            sweeps=[_sweep(store, facts, path) for store, facts in zip(stores, found.sweeps, strict=True)],
+            # A script, not JSON, since it may hold NaN. With no `<` in it, no name can end its element.
+            charts=Markup(json.dumps(charts, separators=(",", ":")).replace("<", "\\u003c")),
+            style=_static("report.css", "tables.css", "history.css"),
+            library=_static("vendor/chart.min.js"),
+            script=_static(*_SCRIPTS),
+        )
     )
 
 

@@ -1,6 +1,7 @@
 """Runs a planned sweep: the search, then best/, then the report."""
 
 import shutil
+import threading
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -66,6 +67,7 @@ class Coordinator:
     def run(self, batch: Batch, baselines: BaselineThread) -> Outcome:
         """`batch` is the search's first. An interrupt ends it early, with the state `interrupted`."""
         self._begin(batch, baselines)
+        threading.Thread(target=pages.templates, daemon=True).start()
         try:
             if self._facts.method == "grid":
                 logs.keep_only(self._plan.folders.logs, set(self._store.planned()))

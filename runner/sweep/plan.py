@@ -54,7 +54,6 @@ class Plan:
         per_trial = len(settings.seeds) * len(data.facts.folds)
         recipes = [self._namer.recipe(trial) for trial in self._first]
         self.trainings = len({recipe.training for recipe in recipes}) * per_trial  # at once
-        self.wide = any(programs.is_wide(recipe, data.facts) for recipe in recipes)
         self.facts = Facts(
             name=config.name,
             state="running",

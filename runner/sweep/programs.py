@@ -9,14 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from runner.folds import Fold
-from runner.recipe import Call, Recipe
-from runner.records import FINAL, DataFacts
+from runner.recipe import SCHEDULE_NUMBERS, Call, Recipe, plain_name
+from runner.records import FINAL
 from runner.sweep.data_source import Data
 
 MOST_PADDED = 2**24  # values in a fold. Beyond that, a padded copy costs more than compiling does
 PLACEHOLDER = 0.5
 _SCHEDULES = "cosinedecay|cosinedecayrestarts|exponentialdecay|inversetimedecay|polynomialdecay"
-_SCHEDULE_NUMBERS = ("initial_learning_rate", "decay_steps", "first_decay_steps", "warmup_target", "warmup_steps")
 # With these, a unit whose weights are all zero gives zero and gets no update, so it has no effect on the others.
 _ZERO_AT_ZERO = ("linear", "relu", "leaky_relu", "tanh", "silu", "swish", "gelu", "elu", "selu")
 _BY_ELEMENT = "sgd|adam|adamw|adamax|nadam|rmsprop|adagrad|adadelta|lion"
@@ -44,22 +43,13 @@ def template(recipe: Recipe, widen: bool) -> Recipe | None:
     if widen and _is(recipe.optimizer, _BY_ELEMENT) and all(hidden) and _activation_if_plain(layers[-1]):
         layers = (*map(_widened, layers[:-1]), layers[-1])
     if isinstance(rate, Call) and _is(rate, _SCHEDULES):
-        rate = _with_placeholders(rate, 2, _SCHEDULE_NUMBERS)
+        rate = _with_placeholders(rate, 2, SCHEDULE_NUMBERS)
     optimizer = _with_placeholders(recipe.optimizer, 0, ["weight_decay"])
     return replace(recipe, network=layers, optimizer=optimizer, learning_rate=rate)
 
 
-def is_wide(recipe: Recipe, data: DataFacts) -> bool:
-    """Whether a step has a matrix product so large that its speed matters more than the time to compile."""
-    layers = recipe.network if isinstance(recipe.network, tuple) else ()
-    given = (dict(each.kwargs).get("units", [*each.args, 0][0]) for each in layers if _is(each, "dense"))
-    width = max((units for units in given if type(units) is int), default=128)  # a guess for a builder
-    rows = min(recipe.batch_size or data.folds[0][0], data.folds[0][0])
-    return rows * width * max(width, len(data.inputs)) >= 2**22
-
-
 def _is(call: Any, names: str) -> bool:
-    return isinstance(call, Call) and bool(re.fullmatch(names, str(call.name).replace("_", "").lower()))
+    return isinstance(call, Call) and bool(re.fullmatch(names, plain_name(call.name)))
 
 
 def _with_placeholders(call: Call, positional: int, names: Collection[str]) -> Call:

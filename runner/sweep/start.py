@@ -22,6 +22,7 @@ from runner.records import Facts, Run
 from runner.store import locks
 from runner.store.database import Store
 from runner.store.folders import Folders
+from runner.sweep import stored_config
 from runner.sweep.progress import ProgressListener
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def planned(request: Request, backend: Backend | None = None) -> Iterator[tuple[
         data = open_data(config, request.data, earlier.data if earlier else None)
         plan = Plan(config, data, folders, earlier, stored)
         fold = partial(padded_fold, data)
-        with closing(Pool(backend, started, fold, plan.trainings, config.settings.run_timeout, plan.wide)) as pool:
+        with closing(Pool(backend, started, fold, plan.trainings, config.settings.run_timeout)) as pool:
             yield plan, pool
 
 
@@ -99,9 +100,9 @@ def _stored(config: Config, folders: Folders) -> tuple[Facts | None, list[Run]]:
         facts, runs = store.facts_if_any(), store.runs(earlier=True)
     if facts and facts.state == "tracked":
         raise InputError(f"the sweep {config.name!r} holds tracked or imported runs. {remedy}.")
-    path = config.origin.path and config.origin.path.resolve()
-    if path == (folders.results / "config.yaml").resolve():
+    if stored_config.is_stored(config, folders):
         return facts, runs
+    path = config.origin.path and config.origin.path.resolve()
     owner = (folders.out.resolve() / facts.config_path).resolve() if facts and facts.config_path else None
     if owner and owner.is_file() and owner != path:
         taken = f"the sweep {config.name!r} belongs to {os.path.relpath(owner)}"

@@ -15,7 +15,7 @@ from runner.store.files import write_whole
 from runner.store.folders import Folders
 
 _ANY = ("",)  # stands for any key that `--set` did not give
-_PYTHON_FILE = re.compile(r"[^\s\"'(),=\[\]]+\.py(?=:)")
+PYTHON_FILE = re.compile(r"[^\s\"'(),=\[\]{]+\.py(?=:)")  # as in `file.py:function`
 
 
 def is_stored(config: Config, folders: Folders) -> bool:
@@ -49,7 +49,7 @@ def _rebased(value: Any, key: Key, config: Config, base: Path) -> Any:
 
     if key[0] == "data" and key[-1] in config.settings.data.files:
         return moved(value)
-    return _PYTHON_FILE.sub(lambda found: moved(found[0]), value)
+    return PYTHON_FILE.sub(lambda found: moved(found[0]), value)
 
 
 def _dump(values: dict[str, Any]) -> str:

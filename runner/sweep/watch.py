@@ -1,15 +1,15 @@
 """Waits until one of the files that a sweep reads is saved."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from runner.config.reader import Config
+from runner.store.folders import Folders
+from runner.sweep.stored_config import PYTHON_FILE, is_stored
 
 POLL_SECONDS = 0.025
-_PYTHON_FILE = re.compile(r"[^\s'\"\[{(,=]+\.py(?=:)")
 
 
 class Watcher:
@@ -17,17 +17,17 @@ class Watcher:
         self._config, self._files = config, {config}
         self._began, self._stamps = time.time(), self._look()
 
-    def include(self, config: Config) -> None:
+    def include(self, config: Config, folders: Folders) -> None:
         """Watch what this config names too. Call it after the sweep, even a failed one, has read the user's code."""
         own = {Path(each.folder, name) for each in config.functions.values() for name in each.sources}
-        named = {config.origin.folder(()) / name for name in _PYTHON_FILE.findall(config.text)}  # even if unreadable
+        named = {config.origin.folder(()) / name for name in PYTHON_FILE.findall(config.text)}  # even if unreadable
         new = {*own, *named, *config.settings.data.files.values()} - self._files
         self._files |= new
         # A file that was saved during the sweep gets no stamp, and so counts as changed.
         unchanged = {path: stamp for path, stamp in self._look().items() if not self._began < stamp[0] <= time.time()}
         self._stamps = unchanged | self._stamps
-        with suppress(OSError):
-            if self._config.parent.joinpath("sweep.db").exists():  # the sweep itself writes its stored config.yaml
+        if is_stored(config, folders):  # the sweep itself writes that file
+            with suppress(OSError):
                 self._stamps[self._config] = _stamp(self._config)
 
     def wait(self) -> None:

@@ -18,10 +18,12 @@ from runner.folds import Fold, Rows
 from runner.recipe import ClassWeight, Recipe
 from runner.training.streams import typed
 
+BLOCK_ROWS = 2**17
+
 
 def block_epochs(rows: int) -> int:
     """How many epochs are drawn at once. Changing this changes results."""
-    return max(1, min(512, 2**17 // rows))
+    return max(1, min(512, BLOCK_ROWS // rows))
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Orders:
 
     def block(self, index: int) -> Array:
         """(block_epochs, rows)"""
-        return _block(self.rows, self.seed, 0 if self.seed is None else index)
+        draw = _kept_block if self.rows <= BLOCK_ROWS or self.seed is None else _block
+        return draw(self.rows, self.seed, 0 if self.seed is None else index)
 
     def from_epoch(self, epoch: int) -> Iterator[Array]:
         first, skipped = divmod(epoch, block_epochs(self.rows))
@@ -42,12 +45,14 @@ class Orders:
             yield from self.block(index)
 
 
-@lru_cache(maxsize=8)
 def _block(rows: int, seed: int | None, index: int) -> Array:
     orders = np.tile(np.arange(rows), (block_epochs(rows), 1))
     if seed is not None:
         np.random.default_rng([seed, index]).permuted(orders, axis=1, out=orders)
     return orders.astype(np.int32)
+
+
+_kept_block = lru_cache(maxsize=64)(_block)  # runs of one seed share their orders
 
 
 class Part(NamedTuple):
@@ -139,7 +144,8 @@ class Batches:
     def predictions(self, held: bool, predict: Any) -> tuple[Array, Array]:
         """The targets in their own units, and what `predict` gives for their rows."""
         rows = self.fold.held if held else self.fold.train
-        return rows.y, np.concatenate([predict(part.x).numpy() for part in self.chunks(held)])
+        chunks = (tf.constant(rows.x[start : start + self.chunk]) for start in range(0, len(rows), self.chunk))
+        return rows.y, np.concatenate([predict(x).numpy() for x in chunks])
 
 
 def _class_weights(fold: Fold, class_weight: ClassWeight) -> Array:

@@ -15,7 +15,7 @@ from runner.arrays import Array
 from runner.errors import InputError, unknown
 from runner.folds import Fold
 from runner.models.calls import make, named
-from runner.recipe import Call, Recipe
+from runner.recipe import Call, Recipe, plain_name
 from runner.training.optimizers import make_optimizer, uses_ema
 
 _BATCH_HOOKS = [f"on_{kind}batch_{end}" for kind in ("", "train_", "test_") for end in ("begin", "end")]
@@ -89,7 +89,7 @@ def make_callbacks(recipe: Recipe, fold: Fold, folder: Path, mirrored: bool = Fa
 def _paths(call: Call, folder: Path) -> dict[str, str]:
     if not isinstance(call.name, str):
         return {}
-    given = {"log_dir": "logs"} if call.name.replace("_", "").lower() == "tensorboard" else {}
+    given = {"log_dir": "logs"} if plain_name(call.name) == "tensorboard" else {}
     given |= {name: str(value) for name, value in named(call, "callback").items() if name in _PATHS}
     for path in given.values():
         if Path(path).is_absolute() or ".." in Path(path).parts or "://" in path:

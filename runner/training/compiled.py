@@ -5,6 +5,7 @@ Its inputs are the rows, their number and order, and the count of epochs. All el
 
 import math
 import time
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import keras
@@ -14,7 +15,7 @@ import tensorflow as tf
 from runner.arrays import Array
 from runner.recipe import Recipe
 from runner.records import digest
-from runner.training import program_cache
+from runner.training import fast_ops, program_cache
 from runner.training.batch_loops import ExactLoop, MaskedLoop, can_mask
 from runner.training.batches import Batches, Orders, Part, Units, block_epochs
 from runner.training.model_state import CURVE, HIDDEN, Logs, ModelState
@@ -144,7 +145,8 @@ class Compiled:
             return train if size == capacity else train.map(lambda values: tf.gather(values, chosen))
 
         def step(batch: Part, factor: Any) -> Logs:
-            return dict(state.train_step(batch.for_keras(factor)))
+            with fast_ops.replaced() if capacity >= fast_ops.FEWEST_ROWS else nullcontext():
+                return dict(state.train_step(batch.for_keras(factor)))
 
         if state.average:
             state.average.swap_out()

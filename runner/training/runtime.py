@@ -14,9 +14,6 @@ _FLAT = (
     f"{_EXTRA},xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000 "
     "--xla_cpu_prefer_vector_width=512"
 )
-# Speeds up the gradient of a wide layer on a large batch. XLA aborts on a flag that it does not know, and may drop an
-# experimental one at any time, so only the releases that are known to have it get it.
-_WIDE = "--xla_cpu_experimental_onednn_custom_call=true" if tf.__version__.startswith("2.22.") else ""
 
 
 _CONFIGURED: list[Setup] = []
@@ -28,10 +25,10 @@ def configure(setup: Setup) -> None:
     if _CONFIGURED:
         raise SweepError("it was set up for other data.")
     _CONFIGURED.append(setup)
-    ours = [_FLAT, _WIDE * setup.wide] if setup.flat else [_EXTRA]
-    ours.append(f"--xla_cpu_parallel_codegen_split_count={setup.threads}")  # more parts than threads only cost time
-    os.environ["XLA_FLAGS"] = " ".join(filter(None, [*ours, os.environ.get("XLA_FLAGS")]))
-    # A program that calls oneDNN crashes the process when XLA stores it.
+    parts = f"--xla_cpu_parallel_codegen_split_count={setup.threads}"  # more parts than threads only cost time
+    ours = _FLAT if setup.flat else _EXTRA
+    os.environ["XLA_FLAGS"] = " ".join(filter(None, [ours, parts, os.environ.get("XLA_FLAGS")]))
+    # The user's flags may turn oneDNN on, and a program that calls it crashes the process when XLA stores it.
     cache = "" if "onednn" in os.environ["XLA_FLAGS"] else program_cache.flags(os.environ["XLA_FLAGS"], setup)
     os.environ["TF_XLA_FLAGS"] = " ".join(filter(None, [cache, os.environ.get("TF_XLA_FLAGS")]))
     tf.config.threading.set_intra_op_parallelism_threads(setup.threads)

@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 from keras.src.backend.tensorflow.random import _cast_seed
 
+from runner.recipe import SCHEDULE_NUMBERS
 from runner.training.optimizers import innermost
 
-_SCHEDULE = ("initial_learning_rate", "decay_steps", "first_decay_steps", "warmup_target", "warmup_steps")
 _PENALTIES = (keras.regularizers.L1, keras.regularizers.L2, keras.regularizers.L1L2)
 
 
@@ -81,5 +81,5 @@ class _Penalty(keras.regularizers.Regularizer):
 
 def _attributes(optimizer: Any) -> list[tuple[Any, str]]:
     optimizer = innermost(optimizer)
-    found = [(optimizer, "weight_decay"), *((optimizer._learning_rate, name) for name in _SCHEDULE)]
+    found = [(optimizer, "weight_decay"), *((optimizer._learning_rate, name) for name in SCHEDULE_NUMBERS)]
     return [(owner, name) for owner, name in found if getattr(owner, name, None) is not None]

@@ -4,15 +4,26 @@ import sys
 
 import tensorflow as tf
 
-SCRIPT = """
+# What every public name stands for, two namespaces deep.
+LISTING = """
+def listing(module, depth=2):
+    found = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
+    return {
+        name: listing(value, depth - 1)
+        if depth and type(value) is type(sys) and value.__name__.startswith("tensorflow._api")
+        else str(getattr(value, "__name__", type(value)))
+        for name, value in found.items()
+    }
+"""
+SCRIPT = f"""
 import json, sys
 from runner.execution.worker import trainer_class
 trainer_class()
 import tensorflow as tf
 from tensorflow.python.framework import ops
-
+{LISTING}
 early, gradients = len(sys.modules), ops._gradient_registry.list()
-names = {name: dir(value) for name in dir(tf) if isinstance(value := getattr(tf, name), type(sys))}
+names = listing(tf)
 late = sorted(set(ops._gradient_registry.list()) - set(gradients))
 import pandas, tensorflow.compat.v1
 print(json.dumps([len(sys.modules) - early, names, late]))
@@ -21,9 +32,8 @@ print(json.dumps([len(sys.modules) - early, names, late]))
 
 def test_the_quick_import_puts_modules_off_and_loses_nothing():
     put_off, names, late_gradients = json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT]))
+    exec(LISTING, scope := {"sys": sys})
 
     assert put_off > 500
-    for namespace in {"lite", "distribute", "nn", "signal"} | set(names):
-        public = {name for name in dir(getattr(tf, namespace)) if not name.startswith("_")}
-        assert public <= set(names[namespace]), namespace
+    assert names == scope["listing"](tf)
     assert late_gradients == []
