@@ -1,9 +1,9 @@
-# Needs only Python 3.11 to 3.14. Every target installs what it needs into .venv.
-PYTHON ?= python3
+# Needs only Python 3.14, since TensorFlow has no build for 3.15. Every target installs what it needs into .venv.
+PYTHON ?= $(shell command -v python3.14 || echo python3)
 CONFIG ?= configs/default.yaml
 BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
-SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' 2>/dev/null
+SUPPORTED := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' 2>/dev/null
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt --editable
 
 .PHONY: sweep test tensorboard tutorials bench format clean graphviz
@@ -47,8 +47,8 @@ graphviz:
 .venv/installed: $(PINS)
 	@$(BIN)/python $(SUPPORTED) || { \
 		$(PYTHON) $(SUPPORTED) || { \
-			echo "sweeplab needs Python 3.11 to 3.14, and $(PYTHON) is $$($(PYTHON) --version 2>/dev/null || echo missing)."; \
-			echo "Install one of those and name it, as in: make PYTHON=python3.13"; exit 1; } >&2; \
+			echo "sweeplab needs Python 3.14, the latest that TensorFlow runs on. $(PYTHON) is $$($(PYTHON) --version 2>/dev/null || echo missing)."; \
+			echo "Install it, and if it is not on your PATH, name it: make PYTHON=/path/to/python3.14"; exit 1; } >&2; \
 		$(PYTHON) -m venv --clear .venv; }
 	@test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip >/dev/null
 	@echo "Installing sweeplab into .venv. The first time takes a few minutes."

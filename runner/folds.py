@@ -115,9 +115,9 @@ class Fold:
     layout: TableLayout | None = None  # only of an `embedded` fold
     capacity: tuple[int, int] | None = None  # the most training and held rows of the folds that share its programs
     # The same rows as `TableEmbedding` takes them, if the config has one: flags and codes follow the plain inputs.
-    embedded: "Fold | None" = None
+    embedded: Fold | None = None
 
-    def for_network(self, embeds: bool) -> "Fold":
+    def for_network(self, embeds: bool) -> Fold:
         return self.embedded if embeds and self.embedded else self
 
     def halves(self, count: int) -> Array:

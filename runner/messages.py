@@ -1,7 +1,5 @@
 """The pickled messages between the coordinator and its workers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

@@ -39,7 +39,7 @@ class Predictions(NamedTuple):
     weight: Array | None = None
     threshold: Threshold = None
 
-    def take(self, rows: Array) -> "Predictions":
+    def take(self, rows: Array) -> Predictions:
         """Only these rows."""
         return Predictions._make(each[rows] if isinstance(each, np.ndarray) else each for each in self)
 

@@ -1,7 +1,5 @@
 """Recipes: trials with every `$name` filled in, as plain values that a worker can train."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace

@@ -55,11 +55,11 @@ def install(folder, python):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("version", [(3, 9), (3, 15)])
+@pytest.mark.parametrize("version", [(3, 13), (3, 15)])
 def test_an_unsupported_python_is_named_before_anything_is_made(tmp_path, version):
     done = install(tmp_path, python_of_version(tmp_path / "python", version))
 
-    assert done.returncode and "needs Python 3.11 to 3.14" in done.stderr and f"is Python 3.{version[1]}" in done.stderr
+    assert done.returncode and "needs Python 3.14" in done.stderr and f"is Python 3.{version[1]}" in done.stderr
     assert not (tmp_path / ".venv").exists()
 
 
@@ -72,6 +72,19 @@ def test_an_environment_of_too_old_a_python_is_made_anew_and_a_good_one_is_kept(
 
     (tmp_path / ".venv/installed").unlink()
     assert install(tmp_path, "no-such-python").returncode == 0
+
+
+def test_python_3_14_is_taken_where_the_default_is_newer(tmp_path):
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    for name in ("pyproject.toml", "constraints.txt"):
+        (tmp_path / name).touch()
+    python_of_version(tmp_path / "bin/python3", (3, 15))
+    script(tmp_path / "bin/python3.14", f'{sys.executable} "$@" --without-pip && cp /bin/sh .venv/bin/pip')
+    environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+
+    subprocess.run(["make", ".venv/installed", "INSTALL=true"], cwd=tmp_path, env=environment, check=True)
+
+    assert (tmp_path / ".venv/bin/python").resolve() == Path(sys.executable).resolve()
 
 
 def test_sudo_is_announced_before_it_runs(tmp_path):

@@ -1,7 +1,5 @@
 """`sweeplab evaluate`: the scores of models on a labelled table, side by side."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

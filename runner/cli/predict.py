@@ -1,7 +1,5 @@
 """`sweeplab predict`: a raw table in, CSV out."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

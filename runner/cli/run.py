@@ -1,7 +1,5 @@
 """`sweeplab run`: train a sweep and print a summary."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 import time

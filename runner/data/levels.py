@@ -15,7 +15,7 @@ def merge_letter_case(variable: Variable) -> Variable:
     keys = [key if _is_word(key) else level for key, level in zip(keys, variable.levels, strict=True)]
     counts = np.bincount(variable.values[~variable.is_missing], minlength=len(keys))
     commonest: dict[str, int] = {}
-    for code in np.argsort(-counts, kind="stable"):
+    for code in np.argsort(-counts, kind="stable").tolist():
         commonest.setdefault(keys[code], code)
     kept, codes = np.unique([commonest[key] for key in keys], return_inverse=True)
     values = np.append(codes, -1).astype(np.int32)[variable.values]

@@ -35,7 +35,7 @@ def load(
     earlier: DataFacts | None = None,
     embeds: bool = False,
     rare_class_last: bool = False,
-) -> "Dataset":
+) -> Dataset:
     """Read `settings.path`, or else the DataFrame or `(x, y)` pair supplied.
 
     `earlier` are the stored facts, if any. If their fingerprint still holds, `facts` need not make the split.

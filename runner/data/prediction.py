@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from runner.tables.variables import Variable
 FAR = 0.5  # how far beyond the training range a value is worth a note, as a share of that range
 NOTED_COLUMNS = 3  # that one note names
 
-Source: TypeAlias = Path | str | pd.DataFrame | Array
+type Source = Path | str | pd.DataFrame | Array
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def class_labels(classes: Sequence[str]) -> Array:
     return np.array(classes, dtype=object)
 
 
-_Found: TypeAlias = tuple[str, Array, str]  # a column's name, a mask of its odd values, and a detail to show
+type _Found = tuple[str, Array, str]  # a column's name, a mask of its odd values, and a detail to show
 
 
 def _far(spec: Spec, variable: Variable) -> _Found | None:

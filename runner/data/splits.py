@@ -196,7 +196,7 @@ def _k_fold(units: Array, labels: Array | None, settings: DataSettings) -> list[
     from sklearn.model_selection import KFold, StratifiedKFold
 
     own = None if labels is None else labels[units]
-    stratified = own is not None and np.bincount(own).max() >= settings.folds
+    stratified = own is not None and np.bincount(own).max() >= (settings.folds or 0)
     splitter = (StratifiedKFold if stratified else KFold)(settings.folds, shuffle=True, random_state=settings.seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes, which get a note
         return [(units[train], units[validation]) for train, validation in splitter.split(units, own)]

@@ -1,7 +1,5 @@
 """The interface of a backend, which starts workers locally or on Ray."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Protocol
 
 from runner.messages import Job, Message, Reset, Setup

@@ -9,7 +9,7 @@ from runner.execution.backend import Worker
 from runner.execution.local import LocalBackend, LocalWorker
 from runner.messages import Reset
 
-_KEPT: list["KeptBackend"] = []  # those that no sweep is using
+_KEPT: list[KeptBackend] = []  # those that no sweep is using
 
 
 class KeptBackend(LocalBackend):

@@ -1,7 +1,5 @@
 """Runs workers on this machine. The fork server is a fresh process, which never imports the user's main script."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal
@@ -91,7 +89,7 @@ class LocalWorker:
     def receive(self) -> Message:
         try:
             message: Message = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.stop()
             code = self._lifeline.recv(16)
             raise Crashed(_exit_message(int(code), self._log) if code else self._server.exit_message()) from None

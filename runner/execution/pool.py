@@ -1,13 +1,11 @@
 """Runs jobs on a backend's workers, each served by a thread, and replaces workers that end or grow too large."""
 
-from __future__ import annotations
-
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from runner.errors import SweepError
 from runner.execution.backend import Backend, Crashed, Lost, Worker
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 MOST_PROGRAMS = 32  # of one worker: each keeps about 20 MB that only the end of the process frees
 MOST_LOSSES = 3  # of one job's machine
 
-J = TypeVar("J", bound=Job)
 _State = Literal["new", "busy", "idle"]
 
 
@@ -46,7 +43,7 @@ class Pool:
         for worker in started:
             self._add_thread(worker)
 
-    def run(self, jobs: Sequence[J], admit: Callable[[J], bool] = bool) -> Iterator[tuple[J, Message]]:
+    def run[J: Job](self, jobs: Sequence[J], admit: Callable[[J], bool] = bool) -> Iterator[tuple[J, Message]]:
         """Yield each job's messages, up to `Done` or `Failed`. A job that `admit` rejects is `Done` at once."""
         for job in jobs:
             self._share(0 if isinstance(job, Export | TimePrediction) else job.fold)

@@ -4,10 +4,8 @@ import gc
 import os
 import re
 import sys
-import typing
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -54,19 +52,14 @@ class _LazyNamespaces:
 
 @contextmanager
 def quickly() -> Iterator[None]:
-    flags, check = sys.getdlopenflags(), vars(typing)["_type_check"]
+    flags = sys.getdlopenflags()
     gc.disable()  # the import makes a million objects and no garbage
     sys.meta_path.insert(0, _LazyNamespaces())
     sys.setdlopenflags(os.RTLD_LAZY)  # of TensorFlow's 400,000 C++ functions, link only those that get called
-    known = cache(check)  # its type annotations name the same few types 15,000 times, and each would be compiled
-    vars(typing)["_type_check"] = lambda hint, *rest, **named: (known if type(hint) is str else check)(
-        hint, *rest, **named
-    )
     try:
         with hidden(*_HIDDEN):
             yield
     finally:
-        vars(typing)["_type_check"] = check
         sys.setdlopenflags(flags)
         gc.freeze()
         gc.set_threshold(10_000)  # tracing, too, makes many objects that stay

@@ -1,7 +1,5 @@
 """Workers on a Ray cluster. An actor only hosts the same worker process that runs locally."""
 
-from __future__ import annotations
-
 import logging
 import math
 import os

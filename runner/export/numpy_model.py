@@ -24,7 +24,7 @@ _Layer = Callable[..., Array]
 class MeanModel:
     """The weighted mean of saved models, as `averaging.weighted_mean` makes it."""
 
-    def __init__(self, models: Sequence["_Model"], weights: Sequence[float]) -> None:
+    def __init__(self, models: Sequence[_Model], weights: Sequence[float]) -> None:
         self._models, self._shares = models, np.array(weights) / sum(weights)
         self.inputs = max(model.inputs for model in models)
         widest = max(value.size for model in models for value in model.values(np.zeros((1, self.inputs), np.float32)))
@@ -56,7 +56,7 @@ class _Model:
         self.inputs, self._steps = inputs, steps
 
     @classmethod
-    def read(cls, content: bytes) -> "_Model | None":
+    def read(cls, content: bytes) -> _Model | None:
         (first, *nodes), weights = read_layers(content)
         if len(shape := first["config"].get("batch_shape", ())) != 2:
             return None

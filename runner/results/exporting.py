@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from runner.errors import InputError, SweepError, unknown
 from runner.records import Run
@@ -15,7 +15,7 @@ from runner.store.files import write_whole
 from runner.store.folders import run_folder
 from runner.store.models import checksums, essential
 
-Format: TypeAlias = Literal["keras", "onnx"]
+type Format = Literal["keras", "onnx"]
 
 
 def export_run(sweep: Sweep, run: Run, file_format: Format, to: Path | None) -> list[Path]:

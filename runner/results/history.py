@@ -15,7 +15,7 @@ def starts(sweep: Sweep) -> list[Start]:
     return entries(sweep.store, sweep.facts)
 
 
-def table(sweep: Sweep) -> "pd.DataFrame":
+def table(sweep: Sweep) -> pd.DataFrame:
     """One row per entry, by its number, with a column for each test metric."""
     import pandas as pd  # here, since the commands must start fast
 

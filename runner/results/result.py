@@ -1,7 +1,5 @@
 """The Python API for reading a sweep's results."""
 
-from __future__ import annotations
-
 import html
 import os
 import warnings

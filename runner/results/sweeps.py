@@ -43,7 +43,7 @@ class Sweep:
         sweep = f"{name}@{tag}" if tag else name
         return sweep if tag and best and best.run == run.name else f"{sweep}/{run.name}"
 
-    def curves(self, run: Run) -> dict[str, "Curve"]:
+    def curves(self, run: Run) -> dict[str, Curve]:
         """Each log with its steps. A mean of models has those of its first member."""
         return self.store.curves(self.store.first_member(run).name)
 

@@ -15,7 +15,7 @@ class Curve(NamedTuple):
     def encoded(self) -> tuple[bytes, bytes]:
         return self.steps.astype("<i8").tobytes(), self.values.astype("<f8").tobytes()
 
-    def in_order(self) -> "Curve":
+    def in_order(self) -> Curve:
         """With rising steps, and for a step that was logged twice, the later value."""
         if (np.diff(self.steps) > 0).all():
             return self

@@ -1,7 +1,5 @@
 """sweep.db: the SQLite database of one sweep."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -43,7 +43,7 @@ def _read(folder: Path) -> Tag:
     try:
         with Store(folder) as store:
             facts = store.facts()
-    except (InputError, sqlite3.DatabaseError):
+    except InputError, sqlite3.DatabaseError:
         return Tag(folder.name, "unreadable", 0, folder)
     return Tag(folder.name, facts.best.run if facts.best else "", facts.updated, folder)
 

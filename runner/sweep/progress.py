@@ -1,7 +1,5 @@
 """Tracks a sweep's progress and best trial so far, and defines their listener."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Starts a sweep. The workers are started before the slow imports and the reading of the data, so that they overlap."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sqlite3

@@ -6,11 +6,10 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from runner import wording
 from runner.errors import InputError
@@ -19,7 +18,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zst": zstd.open,
 }
 PACKED = (*_OPENERS, ".zip")
 _SKIPPED = (".", "readme", "licen")  # a file in an archive whose name starts so is no table
@@ -39,7 +38,7 @@ def opened(path: Path) -> Iterator[tuple[Any, str]]:
         else:
             with path.open("rb") as file:
                 yield file, ending
-    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, NotImplementedError) as error:
         raise InputError(f"{path}: cannot be unpacked: {error}.", ("data", "path")) from None
 
 

@@ -39,7 +39,7 @@ def track(
     higher: bool | None = None,
     note: str = "",
     out: str | os.PathLike[str] = ".",
-) -> "TrackedRun":
+) -> TrackedRun:
     """Start a run of the sweep `name`. Use it in a `with` block, or call its `finish`.
 
     Runs with a `seed` that share their architecture, `params` and script are one trial. The seed is not set here.
@@ -183,7 +183,7 @@ class TrackedRun:
 def _step(step: Any) -> int:
     try:
         whole = int(step) if float(step).is_integer() else -1  # a Keras variable converts in these two ways only
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         whole = -1
     if not 0 <= whole < 2**62:
         raise InputError(f"expected a whole number from 0 for `step`, got {step!r}.")

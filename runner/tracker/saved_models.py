@@ -35,7 +35,7 @@ def read(path: Path) -> SavedModel | None:
         lines = [f"{layer['class_name']}({plain_settings(layer.get('config', {}))})" for layer in layers]
         summary = "\n".join([*map(" ".join, map(_label, layers)), f"Weights: {size:,}"])
         graph = _graph(layers, top["class_name"] == "Sequential") if len(layers) <= _MOST_DRAWN else ""
-    except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError, zipfile.BadZipFile):
+    except OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError, zipfile.BadZipFile:
         return None
     return SavedModel(Model(lines, summary, "unknown"), graph, size)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
@@ -13,8 +13,8 @@ from runner.store.curves import Curve
 from runner.store.tfrecords import framed
 from runner.tracker.recording import Recording
 
-Logged: TypeAlias = tuple[int, float, Mapping[str, float]]  # a step, the time, and values by metric
-_Layout: TypeAlias = tuple[Any, list[tuple[str, Any]]]  # an event to fill again and again, and each metric's slot in it
+type Logged = tuple[int, float, Mapping[str, float]]  # a step, the time, and values by metric
+type _Layout = tuple[Any, list[tuple[str, Any]]]  # an event to fill again and again, and each metric's slot in it
 
 
 class StepWriter:

@@ -61,7 +61,7 @@ class Part(NamedTuple):
     half: Any  # 0 or 1 for each row, as in `Fold.halves`
     weight: Any = None  # of each row
 
-    def map(self, function: Callable[[Any], Any]) -> "Part":
+    def map(self, function: Callable[[Any], Any]) -> Part:
         return Part(*(None if values is None else function(values) for values in self))
 
     def for_keras(self, factor: Any = 1.0) -> tuple[Any, ...]:

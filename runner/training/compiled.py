@@ -62,7 +62,7 @@ class Compiled:
             self._programs[rows] = program_cache.compiled(function, arguments, key)
         return self._programs[rows]
 
-    def train(self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: "Monitor") -> None:
+    def train(self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: Monitor) -> None:
         model = self._state.model
         model.stop_training = False
         if callbacks:
@@ -75,7 +75,7 @@ class Compiled:
             monitor.on_epochs_end(self._run_epochs(batches, orders, monitor.epoch, count))
 
     def _epoch_by_epoch(
-        self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: "Monitor"
+        self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: Monitor
     ) -> None:
         model, logs = self._state.model, {}
         each = keras.callbacks.CallbackList(

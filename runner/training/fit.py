@@ -31,7 +31,7 @@ class Fit:
         state.model.jit_compile, state.model.steps_per_execution = jit, steps_per_call
         state.model.train_function = state.model.test_function = None
 
-    def train(self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: "Monitor") -> None:
+    def train(self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: Monitor) -> None:
         def end_epoch(_: int, logs: Logs) -> None:
             for part in batches.chunks(held=True):
                 self._observe(part, batches.units)

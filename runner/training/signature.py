@@ -45,7 +45,7 @@ def signature(recipe: Recipe, fold: Fold) -> str:
         return digest(step, _Values([str(run.folder), os.path.realpath(run.folder), *folders]).of(callbacks))
 
 
-def _step(recipe: Recipe, fold: Fold, values: "_Values") -> str:
+def _step(recipe: Recipe, fold: Fold, values: _Values) -> str:
     """Trace, without running it, all that training and scoring compute."""
     model = networks.build(recipe.network, fold.frame, 0)
     loss, activation = output_checks.check_output(model, recipe, fold)
@@ -72,7 +72,7 @@ def _step(recipe: Recipe, fold: Fold, values: "_Values") -> str:
     return digest(_graph(traced.graph.as_graph_def(), values), values.of(state))
 
 
-def _graph(graph: Any, values: "_Values") -> str:
+def _graph(graph: Any, values: _Values) -> str:
     """Operations count by their places and functions by their bodies, since the names of both hold counters."""
     library = {function.signature.name: function for function in graph.library.function}
 
