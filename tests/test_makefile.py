@@ -13,6 +13,9 @@ import pytest
 
 from tests.conftest import MAKE, ROOT
 
+# Makes an environment without installing pip.
+QUICK_PYTHON = f'{sys.executable} "$@" --without-pip && if [ -d .venv/bin ]; then cp /bin/sh .venv/bin/pip; fi'
+
 
 def test_clean_removes_caches_and_keeps_results(tmp_path):
     shutil.copy(ROOT / "Makefile", tmp_path)
@@ -65,7 +68,7 @@ def test_an_unsupported_python_is_named_before_anything_is_made(tmp_path, versio
 
 def test_an_environment_of_too_old_a_python_is_made_anew_and_a_good_one_is_kept(tmp_path):
     python_of_version(tmp_path / ".venv/bin/python", (3, 9))
-    quick = script(tmp_path / "python", f'{sys.executable} "$@" --without-pip && cp /bin/sh .venv/bin/pip')
+    quick = script(tmp_path / "python", QUICK_PYTHON)
 
     assert install(tmp_path, quick).returncode == 0
     assert (tmp_path / ".venv/bin/python").resolve() == Path(sys.executable).resolve()
@@ -79,7 +82,7 @@ def test_python_3_14_is_taken_where_the_default_is_newer(tmp_path):
     for name in ("pyproject.toml", "constraints.txt"):
         (tmp_path / name).touch()
     python_of_version(tmp_path / "bin/python3", (3, 15))
-    script(tmp_path / "bin/python3.14", f'{sys.executable} "$@" --without-pip && cp /bin/sh .venv/bin/pip')
+    script(tmp_path / "bin/python3.14", QUICK_PYTHON)
     environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
 
     subprocess.run(["make", ".venv/installed", "INSTALL=true"], cwd=tmp_path, env=environment, check=True)

@@ -6,7 +6,7 @@ import os
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -14,10 +14,8 @@ from runner.errors import InputError
 from runner.execution import limits
 from runner.execution.backend import Crashed, Lost, Worker
 from runner.execution.local import LocalBackend
+from runner.folds import Fold
 from runner.messages import Job, Message, Reset, Setup
-
-if TYPE_CHECKING:
-    from runner.folds import Fold
 
 
 @contextmanager

@@ -113,7 +113,7 @@ class Result:
             tags.create(sweep.store, sweep.folders, sweep.find(run), name)
         return Result(f"{sweep.folders.name}@{name}", self.out)
 
-    def model(self, run: Run | str | None = None) -> keras.Model:
+    def model(self, run: Run | str | None = None) -> "keras.Model":  # noqa: UP037  # or help() would fail
         """The saved model, which takes unscaled inputs and predicts in the target's units."""
         with self._open(run) as sweep:
             found = sweep.find(run)

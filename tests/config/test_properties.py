@@ -15,7 +15,8 @@ from runner.config.space import DEFAULTS
 from runner.errors import InputError
 from runner.recipe import Call
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Hypothesis cannot see what refers to its generator once conftest.py has frozen the garbage collector.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:It looks like `register_random`")
 
 DEFAULT = (Path(__file__).parents[2] / "configs" / "default.yaml").read_text()
 TOKENS = [*"()[]{},=*+-/.:$'\"\\ \n#&!|>?%@~0", "**", "//", "Dense", "relu", "$a", "$steps", "1", "1e999", "9" * 400]
