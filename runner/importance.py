@@ -51,35 +51,33 @@ class Importance:
 
 
 def choose(rows: Rows, classes: bool, most: int) -> tuple[Array, Array, Array]:
-    """Which rows to score, their weights, and as many random rows that lend them their values.
+    """Which rows to score, their weights, and as many random rows from which their shuffled values are taken.
 
     The scored rows are taken from each class in turn, lest a rare one is missed, and their weights undo that.
     """
     random, weight = np.random.default_rng(0), np.ones(len(rows)) if rows.weight is None else rows.weight
-    order, lenders = random.permutation(len(rows)), random.permutation(len(rows))[:most]
+    order, others = random.permutation(len(rows)), random.permutation(len(rows))[:most]
     label = rows.y[:, 0].astype(np.intp) if classes else np.zeros(len(rows), np.intp)
     order = order[np.argsort(label[order], kind="stable")]
     place_in_class = np.arange(len(rows)) - np.searchsorted(label[order], label[order])
     scored = order[np.argsort(place_in_class, kind="stable")[:most]]
     own = label[scored]
-    return scored, weight[scored] * np.bincount(label)[own] / np.bincount(own)[own], lenders
+    return scored, weight[scored] * np.bincount(label)[own] / np.bincount(own)[own], others
 
 
 def shuffle(predict: Predict, fold: Fold, plan: ShufflePlan) -> Shuffled:
     """Shuffle each column among some of the fold's validation rows."""
     rows, shifts = fold.validation, range(plan.repeats)
     scored, weight, others = choose(rows, bool(fold.task.classes), plan.rows)
-    x, lent = (fold.x_scaling.undo(rows.x[which]).astype(np.float32) for which in (scored, others))
-    lenders = Rows(lent, rows.y[others], weights_of(rows.weight, others))
-    changed = (
-        _with(x, at, np.roll(lenders.x[:, at], shift, axis=0)) for at in plan.places.values() for shift in shifts
-    )
+    x, other_x = (fold.x_scaling.undo(rows.x[which]).astype(np.float32) for which in (scored, others))
+    sample = Rows(other_x, rows.y[others], weights_of(rows.weight, others))
+    changed = (_with(x, at, np.roll(sample.x[:, at], shift, axis=0)) for at in plan.places.values() for shift in shifts)
     predicted = _in_blocks(predict, chain([x], changed), x)
     terms = np.array([metrics.terms(plan.metric, rows.y[scored], each) for each in predicted])
     errors, shuffled = terms[0], terms[1:].reshape(len(plan.places), len(shifts), -1).mean(axis=1)
     ranked = np.array([*plan.places], dtype=object)[np.argsort(-shuffled @ weight, kind="stable")]
     top = [name for name in ranked if name in plan.values][:MOST_CURVES]
-    return Shuffled(scored, errors, shuffled, weight, _curves(predict, lenders, top, plan))
+    return Shuffled(scored, errors, shuffled, weight, _curves(predict, sample, top, plan))
 
 
 def _curves(predict: Predict, rows: Rows, top: Sequence[str], plan: ShufflePlan) -> dict[str, Array]:
@@ -113,10 +111,8 @@ def importances(columns: Sequence[str], metric: str, folds: Sequence[Shuffled], 
     rises, share = np.hstack([fold.shuffled for fold in folds]) - errors, weight / (weight.sum() or 1)
     mean = rises @ share
     distinct, unit_of = np.unique(units, return_inverse=True)
-    by_unit, freedom = (
-        [np.bincount(unit_of, each) for each in (rises - mean[:, None]) * share],
-        max(1, len(distinct) - 1),
-    )
+    by_unit = [np.bincount(unit_of, each) for each in (rises - mean[:, None]) * share]
+    freedom = max(1, len(distinct) - 1)
     margin = stdtrit(freedom, 0.975) * np.sqrt(1 + 1 / freedom) * np.linalg.norm(by_unit, axis=1)
     error = float(metrics.from_mean(metric, errors @ share))
     ends = metrics.from_mean(metric, np.maximum(0, errors @ share + np.array([mean, mean - margin, mean + margin])))

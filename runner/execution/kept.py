@@ -16,7 +16,8 @@ class KeptBackend(LocalBackend):
     def __init__(self) -> None:
         super().__init__()
         self.surroundings = _surroundings()
-        self.usual_size, self.is_last = self.size, False
+        self.usual_size = self.size
+        self.is_last = False  # whether no sweep follows the present one, so that its workers end with it
         self._idle: list[LocalWorker] = []
 
     def start(self) -> LocalWorker:

@@ -18,23 +18,18 @@ class CrossScorer:
     def __init__(self, weights: Sequence[Any], names: Sequence[str]) -> None:
         """`names` are those of `metrics.per_epoch`."""
         self._weights, self._names = weights, names
-        self._sums = tf.Variable(
-            tf.zeros([2, len(names) + 1])
-        )  # of this epoch, by half: each metric's terms, and the count of rows
-        self._sign = tf.Variable(tf.zeros(len(names) + 1))  # turns a half's sums into the cost that it minimises
+        width = len(names) + 1  # the sums of each metric's terms, and the count of rows
+        self._sums = tf.Variable(tf.zeros([2, width]))  # of this epoch, by half
+        self._sign = tf.Variable(tf.zeros(width))  # turns a half's sums into the cost that it minimises
         self._lowest = tf.Variable(tf.zeros(2))  # each half's lowest cost so far
-        self._scored = tf.Variable(
-            tf.zeros([2, len(names) + 1])
-        )  # by half: the sums of the other half at its best epoch
+        self._scored = tf.Variable(tf.zeros([2, width]))  # by half: the sums of the other half at its best epoch
         self._kept = [tf.Variable(tf.stack([weight.value] * 2)) for weight in weights]  # at each half's best epoch
         self.state = [self._sign, self._lowest, self._scored, *self._kept]
 
     def start(self, metric: str) -> None:
         """Begin a training whose best epoch is picked by this metric."""
-        self._sign.assign(
-            np.eye(len(self._names) + 1, dtype=np.float32)[self._names.index(metric)]
-            * (-1 if metric in metrics.HIGHER else 1)
-        )
+        chosen = np.eye(len(self._names) + 1, dtype=np.float32)[self._names.index(metric)]
+        self._sign.assign(-chosen if metric in metrics.HIGHER else chosen)
         self._lowest.assign([np.inf, np.inf])
 
     def weights_for(self, half: int) -> list[Array]:

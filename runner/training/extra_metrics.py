@@ -22,9 +22,8 @@ class ExtraMetric:
         self._classes = len(fold.task.classes)
         if self._stock in ("IoU", "MeanIoU"):
             raise InputError(f"{call} takes class numbers. Use BinaryIoU, OneHotIoU or OneHotMeanIoU.", call.origin)
-        self._columns = self._classes > 2 or (
-            self._classes and any(w in self._stock for w in ("Categorical", "OneHot"))
-        )
+        by_class = "Categorical" in self._stock or "OneHot" in self._stock
+        self._columns = self._classes > 2 or (self._classes and by_class)  # whether it takes a column for each class
         if isinstance(made, keras.metrics.FBetaScore) and not self._columns and made.threshold is None:
             made.threshold = 0.5  # or the one column is always the largest
         try:  # some make their variables at the first update

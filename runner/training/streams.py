@@ -33,10 +33,8 @@ def survey(data: Any) -> Survey:
                 samples.append(Rows(x[:_SAMPLE].copy(), y[:_SAMPLE].astype(np.float64)))
             counts[-1] += len(y)
             if not (np.isfinite(x).all() and np.isfinite(y).all()):
-                raise InputError(
-                    f"the {name} dataset has a missing or infinite value in its first {counts[-1]:,} rows.",
-                    _KEY,
-                )
+                message = f"the {name} dataset has a missing or infinite value in its first {counts[-1]:,} rows."
+                raise InputError(message, _KEY)
             whole = whole and y.shape[1] == 1 and bool(((y >= 0) & (y < _MOST_CLASSES) & (y % 1 == 0)).all())
             labels.update(np.unique(y).tolist() if whole else ())
         if not counts[-1]:
