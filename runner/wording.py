@@ -9,6 +9,7 @@ _METRICS = {"rmse": "RMSE", "rmsle": "RMSLE", "mae": "MAE", "r2": "R²", "auc": 
 _METRICS |= {"f1": "F1", "pr_auc": "PR AUC", "balanced_accuracy": "balanced accuracy"}
 # Control characters but tab and newline, those that reorder text, and the halves of an undecodable name.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_REFERENCE = re.compile(r""""[^"]*"|'[^']*'|\$(\w+)""")  # in quotes, `$name` is plain text
 
 
 def printable(text: str) -> str:
@@ -36,9 +37,19 @@ def setting(value: Value) -> str:
     return str(value)
 
 
+def filled_in(parameters: Mapping[str, Value], name: str) -> str:
+    """One of a trial's settings, with each `$other` replaced by the trial's value, unless that has a `$` itself."""
+
+    def replaced(found: re.Match[str]) -> str:
+        is_plain = found[1] in parameters and "$" not in str(parameters[found[1]])
+        return setting(parameters[found[1]]) if is_plain else found[0]
+
+    return _REFERENCE.sub(replaced, setting(parameters[name]))
+
+
 def settings(parameters: Mapping[str, Value], names: Iterable[str]) -> list[str]:
     """A trial's cells in a table, with a dash for a parameter that its architecture does not use."""
-    return [setting(parameters[name]) if name in parameters else "–" for name in names]
+    return [filled_in(parameters, name) if name in parameters else "–" for name in names]
 
 
 def span(interval: tuple[float, float] | None) -> str:
@@ -78,7 +89,7 @@ def some(words: Sequence[str]) -> str:
 
 def label(architecture: str, parameters: Mapping[str, Value], varying: Iterable[str]) -> str:
     """A trial by what sets it apart: `mlp (learning_rate 0.01, epochs 500)`."""
-    named = ", ".join(f"{name} {setting(parameters[name])}" for name in varying if name in parameters)
+    named = ", ".join(f"{name} {filled_in(parameters, name)}" for name in varying if name in parameters)
     return f"{architecture} ({named})" if named else architecture
 
 

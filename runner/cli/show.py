@@ -38,7 +38,7 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
         terminal.section("Note", run.note)
     if run.reason:
         terminal.section("Reason", run.reason)
-    settings = {name: wording.setting(value) for name, value in run.parameters.items()}
+    settings = {name: wording.filled_in(run.parameters, name) for name in run.parameters}
     _pairs("Parameters", {"architecture": run.architecture, **settings})
     _pairs("Metrics", _numbers(metrics))
     _pairs(

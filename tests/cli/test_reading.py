@@ -143,3 +143,13 @@ def test_report_compares_only_sweeps_on_the_same_data(sweeplab, stored):
 
     assert "a vs b" in Path(sweeplab("report", "a", "b", "--json").json()["path"]).read_text()
     assert "cannot be ranked against each other" in sweeplab("report", "a", "c").err
+
+
+def test_listings_fill_in_other_parameters_and_records_do_not(sweeplab, stored):
+    written = "Muon(weight_decay=$decay)"
+    stored("a", [trial(optimizer=written, decay=0.5), trial(noise=9, optimizer="adam")])
+
+    for arguments in ("ls a", "ls a --runs", "show a", "report a"):
+        assert "Muon(weight_decay=0.5)" in sweeplab(*arguments.split()).out
+    assert sweeplab("ls", "a", "--json").json()[0]["optimizer"] == written
+    assert written in Path("experiments/a/results.csv").read_text()

@@ -129,3 +129,19 @@ def imported_by(modules):
 def test_the_report_imports_no_more_than_it_needs():
     assert not imported_by("runner.wording, runner.report.spreadsheet") & {"numpy", "scipy", "jinja2"}
     assert not imported_by("runner.report.pages") & {"scipy.stats", "sklearn", "pandas", "tensorflow"}
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Muon(weight_decay=$decay, ns_steps=3)", "Muon(weight_decay=0.1235, ns_steps=3)"),
+        ("CosineDecay($decay, $steps)", "CosineDecay(0.1235, $steps)"),
+        ("Gate($decay_rate, name='$decay')", "Gate($decay_rate, name='$decay')"),
+        ("Gate($sum * 2, $own)", "Gate($sum * 2, $own)"),
+    ],
+)
+def test_a_setting_is_shown_with_the_values_that_it_refers_to(written, shown):
+    parameters = {"own": written, "decay": 0.123456, "sum": "$decay + 1"}
+
+    assert wording.settings(parameters, ["own"]) == [shown]
+    assert wording.label("mlp", parameters, ["own"]) == f"mlp (own {shown})"

@@ -66,6 +66,11 @@ function plotImportance(parent) {
   });
 }
 
+/** A value's name on an axis. Text keeps its `$name`, so that the trials which share it share a place. */
+function levelOf(trial, index) {
+  return typeof trial.values[index] === "string" ? trial.values[index] : trial.settings[index];
+}
+
 /** Where a parameter's values lie along an axis: as numbers if all are, or else as named places. */
 function scaleOf(index) {
   const trials = tried.filter((trial) => trial.settings[index] !== "–");
@@ -73,8 +78,8 @@ function scaleOf(index) {
   if (values.every((value) => typeof value === "number")) {
     return { trials, values, place: (trial) => trial.values[index] };
   }
-  const names = [...new Set(trials.map((trial) => trial.settings[index]))].sort(new Intl.Collator("en", { numeric: true }).compare);
-  return { trials, values, names, place: (trial) => names.indexOf(trial.settings[index]) };
+  const names = [...new Set(trials.map((trial) => levelOf(trial, index)))].sort(new Intl.Collator("en", { numeric: true }).compare);
+  return { trials, values, names, place: (trial) => names.indexOf(levelOf(trial, index)) };
 }
 
 /** A trial that diverged has no score. It is drawn at the axis's worse end. */
@@ -129,7 +134,7 @@ function plotParallel(parent) {
   const diverged = { y: report.metric.higher ? -0.14 : 1.14, text: "diverged" };
   const pillars = [
     ...(report.architectures.length > 1 ? [pillar("architecture", tried, (trial) => trial.architecture, architectureOf)] : []),
-    ...parameters.map(({ name, index, trials, values, names, place }) => pillar(name, trials, place, (trial) => trial.settings[index], !names && wide(values))),
+    ...parameters.map(({ name, index, trials, values, names, place }) => pillar(name, trials, place, (trial) => levelOf(trial, index), !names && wide(values))),
     pillar(report.metric.key, scored, score, scoreText, wide(scored.map(score)), diverged),
   ];
   const step = Math.ceil(tried.length / MOST_LINES);

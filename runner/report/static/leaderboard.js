@@ -107,7 +107,7 @@ function condition(name, sign, text) {
     const numeric = value !== null && typeof value !== "string";
     if (sign in ORDERS) return numeric && ORDERS[sign](value, number);
     if (sign === "~") return value !== null && String(value).toLowerCase().includes(text);
-    const shown = trial.settings[report.varying.indexOf(name)];
+    const shown = trial.settings[report.varying.indexOf(name)]?.toLowerCase();
     const equal = value !== null && ((numeric && Number(value) === number) || [String(value).toLowerCase(), shown].includes(text));
     return equal !== (sign === "!=");
   };
