@@ -13,7 +13,7 @@ from runner.cli.plot import plot
 from runner.report import history
 from runner.results.sweeps import open_sweep
 from runner.store import tags
-from runner.store.history import Start, on_test_rows
+from runner.store.history import ENSEMBLE, Start, on_test_rows
 
 _SHOWN = 20
 
@@ -55,11 +55,15 @@ def _print_entry(start: Start, unit: str) -> None:
     terminal.say("  ".join(filter(None, heading)), "bold")
     scores = {start.metric: start.score, on_test_rows(start.metric): start.test_score}
     scored = ", ".join(f"{name} {wording.number(score)}" for name, score in scores.items() if score is not None)
-    outcome = ": ".join(filter(None, [start.winner, scored]))
-    if unit == "start":
-        outcome = f"{wording.count(start.trained, 'run')} trained. {f'Winner {outcome}' if outcome else 'No winner'}"
-    for line in (*start.changes, outcome):
+    subject = f"{wording.count(start.trained, 'run')} trained. {_winner(start)}" if unit == "start" else start.winner
+    for line in (*start.changes, ": ".join(filter(None, [subject, scored]))):
         terminal.say(f"     {line}")
+
+
+def _winner(start: Start) -> str:
+    if start.winner == ENSEMBLE:
+        return "Ensemble of trials"
+    return f"Best trial {start.winner}" if start.winner else "No winner"
 
 
 def _print_chart(scored: Sequence[Start], unit: str) -> None:

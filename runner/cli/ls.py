@@ -88,18 +88,22 @@ def _print_sweeps(found: Sequence[sweeps.Overview], out: Path, as_json: bool) ->
     if not found:
         terminal.say(f"No sweep to show in {out / 'experiments'}. `sweeplab init` writes a config to run.")
         return
+    scores = {"best trial": [each.score for each in found]}
+    if any(each.ensemble is not None for each in found):
+        scores["ensemble"] = [each.ensemble for each in found]
     cells: list[list[str | Text]] = [
         [
             each.name,
             terminal.status(each.state),
             each.progress,
-            wording.number(each.score),
+            *(wording.number(column[place]) for column in scores.values()),
             each.metric,
             wording.age(time.time() - each.updated) if each.updated else "",
         ]
-        for each in found
+        for place, each in enumerate(found)
     ]
-    terminal.console().print(terminal.table(["sweep", "state", "runs", "best", "metric", "updated"], cells, (2, 3)))
+    headings = ["sweep", "state", "runs", *scores, "metric", "updated"]
+    terminal.console().print(terminal.table(headings, cells, range(2, 3 + len(scores))))
     for each in found:
         if each.problem:
             terminal.say(each.problem, "red", stderr=True)

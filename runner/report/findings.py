@@ -165,7 +165,7 @@ def examine(stores: Sequence[Store]) -> Findings:
 def _with_ensemble(found: Findings, samples: Samples, leading: Sample) -> tuple[Findings, Sample]:
     """Add the ensemble, if best/ holds one. The sample is of the model that the baselines are compared with."""
     leader = found.entries[0]
-    run = leader.store.run(leader.best.run) if leader.best and leader.best.weights else None
+    run = combined.ensemble(leader.store, leader.facts, leader.standing.trial)
     if not run or not leader.best or found.facts.metric not in run.metrics:
         return found, leading
     sample = samples.of_ensemble(leader.store, run)

@@ -129,8 +129,9 @@ class Overview:
     runs: int = 0
     planned: int = 0
     metric: str = ""
-    score: float | None = None
-    best: str = ""  # the leading trial
+    score: float | None = None  # of the best single trial
+    best: str = ""  # that trial
+    ensemble: float | None = None  # the score of the ensemble, if best/ holds one
     updated: float = 0.0
     problem: str = ""
     statuses: Mapping[str, int] = field(default_factory=dict)  # how many runs have each
@@ -148,13 +149,24 @@ def overview(name: str, out: Path) -> Overview:
         with open_sweep(name, out) as sweep:
             facts, runs = sweep.facts, sweep.store.runs()
             noted: Sequence[Run | history.Start] = runs if facts.state == "tracked" else history.starts(sweep.store)
+            leader = ranking.leader(runs, facts)
+            ensemble = leader and combined.ensemble(sweep.store, facts, leader.trial)
     except (InputError, sqlite3.DatabaseError, OSError) as error:
         return Overview(name, "unreadable", problem=str(error))
-    state = "running" if any(run.status == "running" for run in runs) else facts.state
-    score, best = (leader.score, leader.trial) if (leader := ranking.leader(runs, facts)) else (None, "")
-    line = Overview(name, state, len(runs), facts.planned, facts.metric, score, best, facts.updated)
-    note = next((each.note for each in reversed(noted) if each.note), "")
-    return replace(line, statuses=dict(Counter(run.status for run in runs)), note=note, tags=tags.names(sweep.folders))
+    return Overview(
+        name,
+        state="running" if any(run.status == "running" for run in runs) else facts.state,
+        runs=len(runs),
+        planned=facts.planned,
+        metric=facts.metric,
+        score=leader.score if leader else None,
+        best=leader.trial if leader else "",
+        ensemble=ensemble.metrics.get(facts.metric) if ensemble else None,
+        updated=facts.updated,
+        statuses=dict(Counter(run.status for run in runs)),
+        note=next((each.note for each in reversed(noted) if each.note), ""),
+        tags=tags.names(sweep.folders),
+    )
 
 
 def overviews(out: Path) -> list[Overview]:

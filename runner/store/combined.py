@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import fsum
 
-from runner.records import FINAL, Run, digest
+from runner.records import FINAL, Facts, Run, digest
 from runner.store.database import Store
 
 
@@ -36,6 +36,12 @@ def of_trial(store: Store, runs: Sequence[Run]) -> Run:
         files=(),
         checksums={},
     )
+
+
+def ensemble(store: Store, facts: Facts, leader: str) -> Run | None:
+    """The ensemble in best/. None if it was made while another trial than `leader` led, as by an earlier start."""
+    best = facts.best
+    return store.run(best.run) if best and best.weights and best.trial == leader else None
 
 
 def mean_threshold(runs: Sequence[Run]) -> float | None:

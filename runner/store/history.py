@@ -8,6 +8,7 @@ from runner.records import Facts, Run
 from runner.store.database import Store
 
 _KIND = "start"
+ENSEMBLE = "ensemble"  # as the winner of a start
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Start:
     command: str = ""
     changes: Sequence[str] = ()  # in the config, the data or the code, since the start before
     trained: int = 0  # runs
-    winner: str = ""  # a trial, or `ensemble`
+    winner: str = ""  # a trial, or `ENSEMBLE`
     run: str = ""  # the one that best/ held
     metric: str = ""
     higher: bool = False
@@ -67,7 +68,7 @@ def ended(start: Start, facts: Facts, store: Store, runs: Sequence[Run], trained
         return start
     start = replace(start, winner=leader.trial, run=best.run, score=leader.score, test=best.test)
     ensemble = store.run(best.run) if best.weights else None
-    return replace(start, winner="ensemble", score=ensemble.metrics.get(facts.metric)) if ensemble else start
+    return replace(start, winner=ENSEMBLE, score=ensemble.metrics.get(facts.metric)) if ensemble else start
 
 
 def test_scores(store: Store, run: Run) -> Mapping[str, float]:

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +24,25 @@ def test_ls_gives_each_sweeps_state_and_best_score(sweeplab, stored):
     assert states == [("live", "running"), ("killed", "interrupted"), ("old", "finished")]
     assert listed[2]["score"] == min(row.get("val_rmse", math.inf) for row in sweeplab("ls", "old", "--json").json())
     assert "54 of 100" in text
+
+
+def test_ls_and_log_say_which_score_is_the_best_trials_and_which_the_ensembles(sweeplab, stored):
+    stored("single", [trial()])
+    assert "ensemble" not in sweeplab("ls").out
+    assert "Best trial t0: val_rmse" in sweeplab("log", "single").out
+
+    store = stored("mixed", [trial(), trial(noise=2)], updated=1)
+    store.put_run(replace(store.runs()[0], name="mean", metrics={"val_rmse": 0.125}))
+    best = replace(store.facts().best, run="mean", weights={"t0": 0.5, "t1": 0.5})
+    store.put_facts(replace(store.facts(), best=best))
+
+    head, mixed, single = (re.split(r"\s{2,}", line) for line in sweeplab("ls").out.splitlines())
+    assert (head[3:5], mixed[4], single[4]) == (["best trial", "ensemble"], "0.1250", "–")
+    assert float(mixed[3]) == pytest.approx(sweeplab("ls", "mixed", "--json").json()[0]["val_rmse"], rel=1e-3)
+    assert "Ensemble of trials: val_rmse 0.1250" in sweeplab("log", "mixed").out
+
+    store.put_facts(replace(store.facts(), state="running", best=replace(best, trial="of an earlier start")))
+    assert sweeplab("ls", "--json").json()[0]["ensemble"] is None
 
 
 def test_a_damaged_store_does_not_hide_the_others(sweeplab, stored):

@@ -34,9 +34,9 @@ def test_the_index_shows_notes_tags_and_failures_and_is_searched_and_sorted(page
         assert listed(page) == found
 
     page.fill("#filter", "at rate")
-    page.get_by_role("button", name="best score").click()
+    page.get_by_role("button", name="best trial").click()
     assert listed(page) == ["other", "loop"]
-    page.get_by_role("button", name="best score").click()
+    page.get_by_role("button", name="best trial").click()
     page.get_by_role("link", name="1 failed").click()
     expect(page.locator("#list tbody tr:visible")).to_have_text([re.compile("the batch is too large")])
 
