@@ -8,6 +8,7 @@ from functools import cache
 import pandas as pd
 
 from runner.tables.dates import DATE, MONTHS
+from runner.tables.numbers import ascii_digits
 from runner.tables.table import Cells
 
 # No two of these use one word for different months, as Croatian and Polish would.
@@ -18,6 +19,8 @@ _YEAR, _MONTH, _HOUR = r"((?:19|20)\d\d)", "(0?[1-9]|1[0-2])", r"([01]\d|2[0-3])
 _TIME_RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"( \d\d?)(?:h|\.(?=\d\d uhr$))(\d\d)\b", r"\1:\2"),  # 18h30, 18.30 Uhr
+        (r"(:\d\d) ?(?:uhr|h|hrs)$", r"\1"),  # 18:30 Uhr
         (  # 20240131T1830, 2024:01:31 18:30:00, 2024-01-31_18-30-00
             rf"^(\d{{4}})[-:]?(\d\d)[-:]?(\d\d)[t _-]?{_HOUR}[-_:h]?([0-5]\d)(?:[-_:]?([0-5]\d)(\.\d+)?)?z?$",
             lambda m: f"{m[1]}-{m[2]}-{m[3]} {m[4]}:{m[5]}:{m[6] or '00'}{m[7] or ''}",
@@ -48,7 +51,7 @@ _DAY_RULES = [
         (r"^(\d{4}|\d\d?)[_ ](\d\d?)[_ ](\d{4}|\d\d?)$", lambda m: "/".join(m.groups()) if len(m[0]) > 8 else m[0]),
         (r"^(\d{4})-?w(\d\d)(?:-?([1-7]))?$", lambda m: _day_of_week(int(m[1]), int(m[2]), int(m[3] or 1))),
         (rf"^{_YEAR}(0[1-9]|1[0-2])([0-3]\d)?$", lambda m: f"{m[1]}-{m[2]}-{m[3] or 1}"),  # 20240131, 202401
-        (rf"^{_MONTH}[-/]{_YEAR}$", r"\2-\1-1"),  # 01/2024
+        (rf"^{_MONTH}[-/.]{_YEAR}$", r"\2-\1-1"),  # 01/2024, 01.2024
         (rf"^{_YEAR}[-/m]{_MONTH}$", r"\1-\2-1"),  # 2024M01
         (r"^q([1-4])[- /]?(\d{4})$", r"\2q\1"),  # Q1 2024
         (r"^(\d{4})[- /]?q([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2}-1"),  # 2024Q1
@@ -78,8 +81,7 @@ def _standard(text: str, days: dict[str, str]) -> str:
     if len(text) > 80:
         return ""
     if not text.isascii():
-        text = "".join(str(unicodedata.decimal(c, c)) for c in unicodedata.normalize("NFKC", text))
-        text = re.sub("[\u200e\u200f\u061c]", "", text)  # marks of the direction of writing
+        text = re.sub("[\u200e\u200f\u061c]", "", ascii_digits(text))  # marks of the direction of writing
     text = text.lower()
     for pattern, replacement in _TIME_RULES:
         text = pattern.sub(replacement, text)
@@ -116,7 +118,7 @@ def _day_of_week(year: int, week: int, day: int) -> str:
 
 
 def _month_number(word: str, months: dict[str, int]) -> int | None:
-    """Of the month that has this name or, failing that, of the only one whose names start so."""
+    """The number of the month that has this name or, failing that, of the only one whose names start so."""
     word = _unaccented(word)
     found = {months[word]} if word in months else {number for name, number in months.items() if name.startswith(word)}
     return found.pop() if len(found) == 1 else None

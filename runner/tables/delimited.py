@@ -1,6 +1,7 @@
 """CSV, TSV and space-separated text, read in blocks so that the text is never in memory all at once."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, tee
 from typing import Any
@@ -16,7 +17,7 @@ from runner.arrays import Array
 from runner.errors import InputError
 from runner.tables.header import filled
 from runner.tables.layout import Layout, find_layout, split_fields
-from runner.tables.numbers import decimal_mark, write_number
+from runner.tables.numbers import MONTH_DOT_YEAR, decimal_mark, write_number
 from runner.tables.table import Cells, Reading, Table, folded, spellings
 from runner.tables.text import text_lines
 
@@ -162,12 +163,14 @@ class Collector:
 
 
 def _plain_numbers(text: Cells, decimal: str | None) -> Array | None:
+    text = pc.if_else(pc.is_in(text, pa.array(PLAIN_MISSING)), None, text)
+    if (head := text.drop_null()[:20]) and all(re.match(MONTH_DOT_YEAR, cell.as_py()) for cell in head):
+        return None  # as a float, 01.2020 would be 1.202
     if decimal == ",":
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".")
     try:
-        text = pc.if_else(pc.is_in(text, pa.array(PLAIN_MISSING)), None, text)
         values: Array = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None

@@ -34,6 +34,7 @@ BAND = re.compile(
 )
 # Such as V57, 14A and 1659-RGFSU.
 CODE = re.compile(r"[A-Za-z]+[-_]?\d[-\w.]*|\d+(?:[A-Z]|[xX]+|st|nd|rd|th|[A-Za-z]*[-_][-\w]+|[A-Za-z]+\d\w*)")
+ZIP_PLUS_FOUR = re.compile(r"\d{5}-\d{4}")
 
 
 def text_kind(texts: Cells, counts: Array, decimal: str | None) -> Literal["date", "time", "number", "category"]:
@@ -69,6 +70,8 @@ def _are_dates(texts: Cells, counts: Array, sample: list[str]) -> bool:
         return False
     if any(re.match(DATE, text) for text in sample) and _mostly(texts.str.match(DATE).to_numpy(bool), counts):
         return True
+    if _half_match(r"\d+\.\d+$", sample) and not any(text.startswith("0") for text in sample):
+        return False  # 10.2023 is a month only beside one such as 09.2023, which is not how numbers are written
     if sum(map(is_date, sample[:20])) * 2 < len(sample[:20]):
         return False
     short = [match for text in sample if (match := re.match(MONTH_AND_TWO_DIGITS, text.lower()))]
@@ -124,6 +127,8 @@ def _are_numbers(texts: Cells, counts: Array, decimal: str | None) -> bool:
         return True
     odd = sample_texts(texts[~numbers])
     if _has_few_levels(sample, counts) and _are_levels(sample, odd, counts[~numbers]):
+        return False
+    if all(map(ZIP_PLUS_FOUR.fullmatch, odd)):
         return False
     if len(odd) > MOST_STRAYS and sum(bool(CODE.fullmatch(text)) for text in odd) * 2 > len(odd):
         return False

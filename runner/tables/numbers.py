@@ -1,6 +1,7 @@
 """Parses numbers with either decimal mark, thousands separators, accounting minus signs and units."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -16,17 +17,23 @@ CURRENCY = rf"(?:(?:US|R|A|C|NZ|HK|S)?\$|[£¥฿₠-₿]|{_CURRENCY_CODES}|Rs\.
 _DIGITS = r"[-+(]?[\d.,' ]*\d"
 # A number with its unit in a group: $5, 5%, 5 kg. `GLUED_UNIT` is 5kg, which may also be a code.
 UNIT = re.compile(
-    rf"[-+(]?({CURRENCY}) ?[-\d].*|{_DIGITS} ?({CURRENCY}|[%\"]|°[CF]?| (?:sq\.? )?[^\d\s.,]\S{{0,11}})\)?"
+    rf"[-+(]?({CURRENCY}) ?[-\d].*"
+    rf"|{_DIGITS} ?({CURRENCY}(?:/\S+)?|[%\"]|°[CF]?| (?:sq\.? )?[^\d\s.,]\S{{0,11}})\)?"
 )
 GLUED_UNIT = re.compile(rf"{_DIGITS}(?![xX]+$)([^\W\d_]{{1,8}}(?:/[^\W\d_]{{1,4}})?[23]?)")
 # Endings that multiply a number, as in 1.2K.
 MULTIPLE = re.compile(r"(?i)[kmb]|[mb]n|mio\.?|thousand|[mb]illion|lakhs?|lacs?|cr|crores?")
+# The powers of ten that such endings stand for after a currency. Elsewhere, K may be kelvins and m metres.
+_EXPONENTS = {"k|thousand": 3, r"m|mn|mio\.?|million": 6, "b|bn|billion": 9}
+# A pattern and its replacement, which turn $5/month and $5 per month into 5 $/month.
+_PRICE_PER_UNIT = rf"^([-+]?)({CURRENCY}) ?([-\d.,' ]*\d) ?(?:/ ?|per )([^\d\s]\S*)$", r"\1\3 \2/\4"
+MONTH_DOT_YEAR = r"^(?:0[1-9]|1[0-2])\.(?:19|20)\d\d$"  # 02.2023
 STARTS_AS_NUMBER = re.compile(rf"[-+−–－(<>~≤≥ ]*(?:{CURRENCY}[-+ ]*)?[.,]?\d")
 FEW_VALUES = 20
 
 
 def _pattern(decimal: str) -> str:
-    """Of a number with this decimal mark, and any thousands separators that go with it."""
+    """A regular expression for a number with this decimal mark, and any thousands separators that go with it."""
     mark, apart = re.escape(decimal), "[.' ]" if decimal == "," else "[,' ]"
     thousands = f"[1-9][0-9]{{0,2}}(?:{apart}[0-9]{{3}})+"
     lakhs = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -44,21 +51,31 @@ QUANTITY = (
 
 def parse_numbers(texts: Cells, decimal: str | None, unit: str = "") -> Array:
     """The value of each text, or NaN where it is no number."""
+    if "/" in unit:
+        texts = texts.str.replace(*_PRICE_PER_UNIT, regex=True)
     if unit:
         spellings = "(?i)" * _has_any_case(unit) + re.escape(_plain_unit(unit)) + "s?" * (len(unit) > 2)
         texts = texts.str.replace(spellings, "", n=1, regex=True).str.strip()
     if not texts.str.isascii().all():
-        texts = texts.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("’", "'")
-        texts = texts.str.replace("∞", "inf")
+        signs = str.maketrans({"−": "-", "–": "-", "’": "'", "∞": "inf", "٬": "'", "٫": decimal or "."})
+        texts = texts.map(lambda text: ascii_digits(text).translate(signs))
     texts = texts.str.replace(r"^\((.*?) ?\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
+    if re.fullmatch(CURRENCY, unit):
+        for ending, exponent in _EXPONENTS.items():
+            texts = texts.str.replace(rf"(?i) ?(?:{ending})$", f"e{exponent}", regex=True)
     texts = texts.where(texts.str.fullmatch(f"(?:{PATTERNS[decimal or '.']}|[-+]?(?i:inf|infinity))"))
     texts = texts.str.replace("[.' ]" if decimal == "," else "[,' ]", "", regex=True).str.replace(",", ".")
     return np.asarray(texts.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan))
 
 
+def ascii_digits(text: str) -> str:
+    """The text with 0 to 9 for the digits of any script, and plain characters for full-width ones."""
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), unicodedata.normalize("NFKC", text))
+
+
 def shared_unit(texts: Cells) -> str:
     """The currency, percent sign or unit beside most of these numbers, if there is one."""
-    sample = sample_texts(texts)
+    sample = [re.sub(*_PRICE_PER_UNIT, text) for text in sample_texts(texts)]
     units = [(match[1] or match[2]).strip() for text in sample if (match := UNIT.fullmatch(text))]
     if len(texts) > FEW_VALUES or have_decimals(sample):  # 3G, 4G and 5G are levels
         units += [match[1] for text in sample if not UNIT.fullmatch(text) and (match := GLUED_UNIT.fullmatch(text))]
@@ -71,8 +88,8 @@ def shared_unit(texts: Cells) -> str:
 
 def units_among(texts: Iterable[str]) -> list[str]:
     """The units of those texts that are quantities, the commonest first."""
-    quantity = re.compile(QUANTITY)
-    units = Counter(_plain_unit(match[2] or match[1] or "") for text in texts if (match := quantity.fullmatch(text)))
+    matches = (re.fullmatch(QUANTITY, re.sub(*_PRICE_PER_UNIT, text)) for text in texts)
+    units = Counter(_plain_unit(match[2] or match[1] or "") for match in matches if match)
     return [unit for unit, _ in units.most_common() if unit]
 
 
@@ -106,14 +123,17 @@ def decimal_mark(
     """
     if reading.decimal:
         return reading.decimal
-    number = re.compile(rf"[-+−(]?{CURRENCY}? ?([0-9.,' ]*[0-9](?:[eE][-+]?[0-9]+)?)(?:[-)%]| ?{CURRENCY}| \D{{1,8}})?")
+    number = re.compile(
+        rf"(?!{MONTH_DOT_YEAR})[-+−(]?({CURRENCY})? ?([0-9.,' ]*[0-9](?:[eE][-+]?[0-9]+)?)"
+        rf"(?:[-)%]| ?{CURRENCY}(?:/\S+)?| \D{{1,8}}|(?(1)\D{{1,12}}))?"  # after a currency, a unit needs no space
+    )
     point, comma = (re.compile(PATTERNS[mark]) for mark in ".,")
     votes, doubt, usual = {".": 0, ",": 0}, "", reading.usual_decimal
     for place, row in rows:
         for cell in row:
-            if ("." not in cell and "," not in cell) or not (match := number.fullmatch(" ".join(cell.split()))):
+            if not (match := ("." in cell or "," in cell) and number.fullmatch(ascii_digits(" ".join(cell.split())))):
                 continue
-            as_point, as_comma = bool(point.fullmatch(match[1])), bool(comma.fullmatch(match[1]))
+            as_point, as_comma = bool(point.fullmatch(match[2])), bool(comma.fullmatch(match[2]))
             if as_point != as_comma or (as_point and separator == "," and "." in cell):
                 votes["." if as_point else ","] += 1
             elif as_point and not doubt and (separator == ";" or ("," in cell and separator != ",")):

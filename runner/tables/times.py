@@ -10,11 +10,13 @@ from runner.tables.table import Cells
 
 SECONDS = "seconds"  # the unit of a column of durations
 # How a time of day starts. 08:00-10:00 is a band, and no time with a zone.
-TIME = r"(?i)^(?:(?:[上下]午|午[前後]|오[전후]) ?)?\d\d?(?::\d\d(?:$|[^-])|\.\d\d\.\d\d$| ?[ap]\.?m\b|[時时시])"
+TIME = (
+    r"(?i)^(?:(?:[上下]午|午[前後]|오[전후]) ?)?\d\d?(?::\d\d(?:$|[^-])|\.\d\d(?:\.\d\d$| uhr$)| ?[ap]\.?m\b|[時时시])"
+)
 _PART = r"\d+(?:\.\d+)? ?(?:(?i:days?|hours?|hrs?|minutes?|mins?|seconds?|secs?)|[dhms]|ms)"
 DURATION = (
     r"^(?:-?(?:\d+ days?,? \+?)?\d+:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?"
-    rf"|\d+h[0-5]\d|P\d+D|P(?:\d+D)?T(?:[\d.]+[HMS])+|{_PART}(?:,? ?(?:and )?{_PART})*)$"
+    rf"|\d+(?:h[0-5]\d|:[0-5]\d ?(?:h|hrs))|P\d+D|P(?:\d+D)?T(?:[\d.]+[HMS])+|{_PART}(?:,? ?(?:and )?{_PART})*)$"
 )
 CLOCK = ("hours", "hour sin", "hour cos")
 
@@ -29,7 +31,7 @@ def parse_durations(texts: Cells) -> Array:
     """The seconds of each text, or NaN where it is no duration. Two numbers, as in 75:30, are minutes and seconds."""
     texts = texts.where(texts.str.match(DURATION)).str.replace(r"^(-?)(\d+:\d\d(?:\.\d+)?)$", r"\g<1>0:\2", regex=True)
     texts = texts.where(texts.str.startswith("P"), texts.str.lower().str.replace("and ", ""))
-    texts = texts.str.replace(r"(h\d\d)$", r"\1m", regex=True)
+    texts = texts.str.replace(r":(\d\d) ?(?:h|hrs)$", r"h\1", regex=True).str.replace(r"(h\d\d)$", r"\1m", regex=True)
     texts = texts.str.replace(r"(hr|min|sec)s", r"\1", regex=True).str.replace(r"(\d) ?d($|[^a])", r"\1D\2", regex=True)
     return np.asarray(pd.to_timedelta(texts, errors="coerce").dt.total_seconds(), np.float64)
 

@@ -38,6 +38,8 @@ def values(read, x, **keys):
         (["2024年3月5日 午後3時4分", "25-DEC-23 10.30.00 AM"], ["2024-03-05 15:04", "2023-12-25 10:30"]),
         (["2024_03_05", "25 12 2023", "2024-W02"], ["2024-03-05", "2023-12-25", "2024-01-08"]),
         (["Mar-10", "Dec-65"], ["2010-03", "1965-12"]),
+        (["25.12.2023, 18:30 Uhr", "25.03.2024 9.05 Uhr"], ["2023-12-25 18:30", "2024-03-25 09:05"]),
+        (["25/12/2023 18h30", "25/03/2024 9h05"], ["2023-12-25 18:30", "2024-03-25 09:05"]),
         (["03/2024", "2023M12"], ["2024-03", "2023-12"]),
         (["2024 MAR", "2023 Apr", "5 marca 2024 r."], ["2024-03", "2023-04", "2024-03-05"]),
         (["2024:03:05 10:11:12", "2023-12-25_18-30-00"], ["2024-03-05 10:11:12", "2023-12-25 18:30"]),
@@ -69,6 +71,8 @@ def test_a_date_reads_alike_in_any_language_and_order(read, texts, meant):
     [
         ["00:30", "18:00", "9:05"],
         ["00.30.00", "18.00.00", "09.05.00"],
+        ["0:30 Uhr", "18.00 Uhr", "9:05:00 Uhr"],
+        ["00:30 h", "18:00h", "09:05 hrs"],
         ["12:30 AM", "6pm", "9:05:00 a.m."],
         ["上午12:30", "下午6:00", "上午9:05"],
         [pd.Timestamp(text).time() for text in ("00:30", "18:00", "9:05")],
@@ -91,6 +95,7 @@ def test_a_time_of_day_gives_its_hours_and_their_phase(read, texts):
         ["26 hrs", "1.5 hours", "45 mins, 30 secs"],
         ["1 Day and 2 Hours", "1 Hour 30 Mins", "45 minutes and 30 seconds"],
         ["26h00", "1h30", "45min 30s"],
+        ["26:00 h", "1:30 hrs", "45min 30s"],
         ["P1DT2H", "PT1H30M", "PT45M30S"],
         pd.to_timedelta([93_600, 5400, 2730], "s"),
     ],
@@ -107,11 +112,45 @@ def test_a_unit_may_touch_its_number(read, form):
     assert values(read, [form.format(number) for number in (5.5, 8.25, 2)]) == ("number", [5.5, 8.25, 2])
 
 
+@pytest.mark.parametrize("form", ["${}/month", "${} per month", "€ {} / m²", "{}€/kg", "{} EUR/month"])
+def test_a_price_may_be_per_unit(read, form):
+    prices = [form.format(number) for number in (5.5, 8.25, 2)]
+
+    assert values(read, prices) == ("number", [5.5, 8.25, 2])
+    assert encode(read(table(prices)).fold(0).inputs, table(prices[1:2]))[0][0, 0] == 8.25
+
+
+def test_money_may_be_in_thousands_and_millions(read):
+    amounts = ["$19.4K", "$1.2M", "$950", "-$2 million", "($3k)", "$0.5bn"]
+
+    assert values(read, amounts) == ("number", [19_400, 1_200_000, 950, -2_000_000, -3000, 500_000_000])
+    assert read("x;y\n€1,5M;1\n€1.200K;2\n€3K;4\n").features[0].values.tolist() == [1_500_000, 1_200_000, 3000]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["٧", "١٢٫٥", "١٬٢٠٠"], ["۷", "۱۲.۵", "۱۲۰۰"], ["७ kg", "१२.५ kg", "१,२०० kg"], ["７", "１２．５", "1200"]],
+)
+def test_a_number_may_have_digits_of_any_script(read, texts):
+    assert values(read, texts) == ("number", [7, 12.5, 1200])
+
+
+@pytest.mark.parametrize("text", ["x,y\n09.2020,1.5\n,2\n10.2020,3\n", "x;y\n09.2020;1,5\n;2\n10.2020;3\n"])
+def test_a_month_may_have_a_point_before_its_year(read, write, text):
+    data = read(text)
+    fold = data.fold(0)
+
+    assert data.columns[0].detail == "2020-09-01 to 2020-10-01"
+    assert data.held_targets(0).ravel().tolist() == [1.5, 2, 3]
+    assert (encode(fold.inputs, write("x\n10.2020\n", "new.csv"))[0] == fold.train.x[2]).all()
+
+
 @pytest.mark.parametrize(
     "numbers",
     [
         [202301, 202302, 202303, 202304, 202305],  # running numbers
         [202301, 202302, 202303, 202304, 202401],  # quarters
+        ["10.2013", "10.2045", "11.1998"],
         [202310, 202311, 202312, 202313, 202401],
         [2023122524 + 10**6 * n for n in range(5)],
         [202312251860 + 10**8 * n for n in range(5)],
@@ -156,6 +195,8 @@ def test_a_unit_may_be_singular(read):
         [f"{number}xx" for number in range(100, 230)],
         [f"{number} {street} St" for number in range(60) for street in ("Oak", "Elm")],
         ["3G", "4G", "5G"],
+        ["$25K", "$50K", "$75K", "$100K+"],
+        [*map(str, range(10_001, 10_300)), "10001-6789"],
         ["16:10", "16:9", "4:3"],
         ["2010/11", "2011/12", "2012/13"],
         ["Pro 2019", "Pro 2020", "Air 2020"],
@@ -188,6 +229,8 @@ DAYS = pd.date_range("2021-01-01", periods=40)
         ([*(f"{n} kmpl" for n in MANY), "3.5 km/kg"], "row 31: .* different units: 'kmpl', 'km/kg'"),
         ([*(f"{n}K" for n in MANY), "950"], "not a number"),
         ([*(f"${n}" for n in MANY), "€3"], r"different units: '\$', '€'"),
+        ([*(f"${n}/month" for n in MANY), "$3/year"], r"different units: '\$/month', '\$/year'"),
+        ([*(f"{n}K" for n in MANY), "1.2M"], "different units: 'K', 'M'"),
         ([*(f"10:{minute}" for minute in range(10, 40)), "soon"], "'soon', which is not a time of day"),
         ([*DAYS.strftime("%Y-%m-%d"), "9999-12-31"], "row 41: .* the years 1000 to 2999"),
         (DAYS.strftime("%y/%m/%d"), "year, day or month may come first"),
