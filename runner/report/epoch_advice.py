@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from runner.arrays import Array
+from runner.config.notation import placeholders
 from runner.config.space import MAX_EPOCHS
 from runner.report import curves, statistics
 from runner.report.findings import NOTICEABLE, Entry
@@ -54,8 +55,17 @@ def _overfitting(leader: Entry, turn: int, epochs: int, what: str) -> list[str]:
     if leader.facts.keep != "best":
         return [f"{finding}. Train about {_about(turn):,} epochs{_set(leader, _about(turn))}"]
     latest = max(run.best_epoch or 1 for run in leader.standing.runs)
-    saving = f"Each run kept its best epoch, the latest being {latest:,}. Fewer epochs would only save time"
-    return [f"{finding}. {saving}{_set(leader, math.ceil(latest / EARLY))}"] if latest < EARLY * epochs else []
+    if latest >= EARLY * epochs:
+        return []
+    kept = f"Each run kept its best epoch, the latest being {latest:,}"
+    effect = "also shorten the schedule, which changes the score" if _has_schedule(leader) else "only save time"
+    return [f"{finding}. {kept}. Fewer epochs would {effect}{_set(leader, math.ceil(latest / EARLY))}"]
+
+
+def _has_schedule(leader: Entry) -> bool:
+    """Whether a setting follows the length of the run, as `CosineDecay(0.01, $steps)` does."""
+    used = (name for value in leader.standing.parameters.values() for name in placeholders(str(value)))
+    return not {"steps", "epochs"}.isdisjoint(used)
 
 
 def _about(epochs: int) -> int:

@@ -29,8 +29,13 @@ def select(rows: Sequence[Row], where: Sequence[str], sort: str | None) -> list[
     column = _column(sort.removeprefix("-"), known)
     values = {place: rows[place].get(column) for place in places}
     present = [place for place in places if values[place] is not None]
-    present.sort(key=lambda place: (isinstance(values[place], str), values[place]), reverse=sort.startswith("-"))
+    present.sort(key=lambda place: _order(values[place]), reverse=sort.startswith("-"))
     return present + [place for place in places if values[place] is None]
+
+
+def _order(value: object) -> tuple[bool, float | str]:
+    """Numbers come first. Anything else, such as a sweep's `statuses`, is ordered as text."""
+    return (False, value) if isinstance(value, int | float) else (True, str(value))
 
 
 def mentioned(where: Sequence[str], sort: str | None) -> list[str]:

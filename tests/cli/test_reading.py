@@ -45,6 +45,14 @@ def test_ls_and_log_say_which_score_is_the_best_trials_and_which_the_ensembles(s
     assert sweeplab("ls", "--json").json()[0]["ensemble"] is None
 
 
+def test_sweeps_can_be_sorted_by_every_column(sweeplab, stored):
+    stored("a")
+    stored("b", [trial()])
+
+    for column in sweeplab("ls", "--json").json()[0]:
+        assert sweeplab("ls", "--sort", column).code == 0
+
+
 def test_a_damaged_store_does_not_hide_the_others(sweeplab, stored):
     stored("good")
     Path("experiments/bad").mkdir()

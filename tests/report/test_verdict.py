@@ -200,6 +200,15 @@ def test_a_winner_that_overfits_is_told_when_to_stop(made):
     assert "overfits after epoch 30" in advice and "about 30 epochs" in advice
 
 
+@pytest.mark.parametrize(
+    ("rate", "effect"), [(0.01, "only save time"), ("CosineDecay(0.01, $steps)", "also shorten the schedule")]
+)
+def test_fewer_epochs_only_save_time_unless_a_schedule_follows_them(made, rate, effect):
+    store = made.sweep([made.trial(curve=1 + ((made.epochs - 30) / 50) ** 2, learning_rate=rate)], keep="best")
+
+    assert f"Fewer epochs would {effect}" in advised(store)[0]
+
+
 def test_fewer_epochs_are_not_advised_where_a_run_kept_a_late_one(made):
     store = made.sweep([made.trial(curve=1 + ((made.epochs - 30) / 50) ** 2)], keep="best")
     assert "the latest being 30" in advised(store)[0]
