@@ -37,7 +37,7 @@ class Document:
             raise self._error(node, f"YAML tags such as {node.tag!r} have no meaning in a config.")
         self.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
-            return [self._build(item, (*key, i), budget) for i, item in enumerate(_whole_calls(node.value))]
+            return [self._build(item, (*key, i), budget) for i, item in enumerate(_rejoin_calls(node.value))]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key, budget)
         return node.value if isinstance(node, yaml.ScalarNode) and node.style else _scalar(node.value)
@@ -105,7 +105,7 @@ def _scalar(text: str) -> Any:
     return float(text) if _FLOAT.fullmatch(text) else _WORDS.get(text.lower(), text)
 
 
-def _whole_calls(items: list[yaml.Node]) -> Iterator[yaml.Node]:
+def _rejoin_calls(items: list[yaml.Node]) -> Iterator[yaml.Node]:
     """YAML cuts `[Dense(10, relu)]` at the comma. Join such pieces again; a bracket never closed joins nothing."""
     pieces: list[yaml.Node] = []
     depth = 0

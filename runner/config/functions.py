@@ -23,7 +23,7 @@ def from_file(reference: str, folder: Path, key: Key) -> Function:
     path = (folder / file).resolve()
     sources: dict[str, str] = {}
     try:
-        tree = _gather(path, path.parent, sources)
+        tree = _read_with_imports(path, path.parent, sources)
     except SyntaxError as error:
         raise InputError(f"{error.filename}:{error.lineno}: {error.msg}.", key) from None
     except (OSError, ValueError) as error:
@@ -52,14 +52,14 @@ def from_object(function: Callable[..., Any]) -> Function:
     return Function(name, "", "", {}, arguments, cloudpickle.dumps(function), uuid.uuid4().hex)
 
 
-def _gather(path: Path, root: Path, sources: dict[str, str]) -> ast.Module:
+def _read_with_imports(path: Path, root: Path, sources: dict[str, str]) -> ast.Module:
     with tokenize.open(path) as file:
         text = sources[path.relative_to(root).as_posix()] = file.read()
     tree = ast.parse(text, str(path))
     for module in _imports(tree, path, root):
         for candidate in (module.with_name(f"{module.name}.py"), module / "__init__.py"):
             if candidate.is_file() and candidate.relative_to(root).as_posix() not in sources:
-                _gather(candidate, root, sources)
+                _read_with_imports(candidate, root, sources)
     return tree
 
 

@@ -72,7 +72,7 @@ class Config:
 
     @property
     def domains(self) -> dict[Key, Domain]:
-        """Those of all architectures, by their place in the config."""
+        """The domain of every parameter of every architecture, by its place in the config."""
         return {self.key_of(own, name): each for own in self.layers for name, each in self.space_of(own).items()}
 
     @property
@@ -121,7 +121,7 @@ def read_config(source: str | os.PathLike[str] | Mapping[str, Any], overrides: S
 
 
 def _architecture(items: Sequence[Any], key: Key) -> tuple[Sequence[Any], dict[str, Domain]]:
-    """Its layers or builder, and the parameters that it sets for itself."""
+    """An architecture's layers or builder, and the parameters that it sets for itself."""
     if len(items) != 1 or not isinstance(given := items[0], Mapping) or not {"layers", "parameters"} & set(given):
         return items, {}
     for name in given.keys() - {"layers", "python", "parameters"}:

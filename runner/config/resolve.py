@@ -56,7 +56,7 @@ def parameters_used(config: Config) -> dict[str, list[str]]:
 
 def _mentioned(config: Config, space: Mapping[str, Domain], items: Sequence[Any], key: Key) -> Iterator[str]:
     for index, item in enumerate(items):
-        if function := _python(config, item, (*key, index)):
+        if function := _python_function(config, item, (*key, index)):
             yield from space if "**" in function.arguments else function.arguments
         elif isinstance(item, str):
             for name in notation.placeholders(item):
@@ -65,7 +65,7 @@ def _mentioned(config: Config, space: Mapping[str, Domain], items: Sequence[Any]
                 yield name
 
 
-def _python(config: Config, item: Any, key: Key) -> Function | None:
+def _python_function(config: Config, item: Any, key: Key) -> Function | None:
     """The function of an item `{python: ...}`, whose arguments are found by their names."""
     if isinstance(item, Mapping):
         if list(item) != ["python"]:
@@ -97,7 +97,7 @@ class _Resolver:
     point: Mapping[str, Value]
     built_in: Mapping[str, Value]
     used: dict[str, Any] = field(default_factory=dict)
-    open: list[str] = field(default_factory=list)  # parameters being read, to catch a circle
+    in_progress: list[str] = field(default_factory=list)  # parameters being read, to catch a circular definition
 
     def reader(self, key: Key) -> notation.Reader:
         return notation.Reader(key, lambda name: self.parameter(name, key), lambda ref: self.config.function(ref, key))
@@ -107,14 +107,14 @@ class _Resolver:
             return self.built_in[name]
         if name not in self.point:
             raise InputError(unknown("parameter", name, [*self.config.space_of(self.architecture), *BUILT_IN]), key)
-        if name in self.open:
+        if name in self.in_progress:
             raise InputError(f"${name} is defined by itself.", key)
         if name not in self.used:
             value = self.point[name]
-            self.open.append(name)
+            self.in_progress.append(name)
             read = isinstance(value, str) and notation.is_notation(value)
             self.used[name] = self.reader(self.place(name)).value(str(value)) if read else value
-            self.open.pop()
+            self.in_progress.pop()
         return self.used[name]
 
     def place(self, name: str) -> Key:
@@ -146,23 +146,23 @@ class _Resolver:
     def calls(self, items: Sequence[Any], key: Key) -> Iterator[Call]:
         for index, item in enumerate(items):
             place = (*key, index)
-            if function := _python(self.config, item, place):
-                yield self.by_name(function, place, {})
+            if function := _python_function(self.config, item, place):
+                yield self.call_by_name(function, place, {})
             else:
                 reader = self.reader(place)
                 yield from reader.calls(reader.value(item) if isinstance(item, str) else item)
 
     def network(self) -> tuple[Call, ...] | Call:
         key, items = ("architectures", self.architecture), self.config.layers[self.architecture]
-        if len(items) == 1 and (builder := _python(self.config, items[0], key)):
-            return self.by_name(builder, key, {"input_shape": Shape(), "outputs": self.built_in["outputs"]})
+        if len(items) == 1 and (builder := _python_function(self.config, items[0], key)):
+            return self.call_by_name(builder, key, {"input_shape": Shape(), "outputs": self.built_in["outputs"]})
         layers = tuple(islice(self.calls(items, key), notation.MAX_ITEMS + 1))
         if not 1 <= len(layers) <= notation.MAX_ITEMS:
             found = "more" if layers else "an empty list"
             raise InputError(f"expected 1 to {notation.MAX_ITEMS:,} layers, such as [Dense(1)], got {found}.", key)
         return layers
 
-    def by_name(self, function: Function, key: Key, leading: Mapping[str, Any]) -> Call:
+    def call_by_name(self, function: Function, key: Key, leading: Mapping[str, Any]) -> Call:
         """Call it with the parameters that it names. `leading` also fill its first arguments, however named."""
         kwargs = {}
         for position, (name, required) in enumerate(function.arguments.items()):

@@ -33,7 +33,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
 Items = Annotated[tuple[Any, ...], BeforeValidator(listed)]
 
 
-class BoardSettings(Section):
+class TensorBoardSettings(Section):
     histogram_freq: int = Field(0, ge=0, description="Log histograms of the weights every so many epochs.")
     write_graph: bool = Field(True, description="Fill the Graphs tab.")
     write_images: bool = Field(False, description="Log the weights as images too, with each histogram.")
@@ -66,7 +66,9 @@ class Settings(Section):
     run_timeout: Seconds | None = Field(None, description="Fail a run that takes longer than this.")
     prune: bool = Field(False, description="Stop the weaker trials early, by successive halving.")
     callbacks: Items = Field((), description="Keras callbacks, stock or your own.")
-    tensorboard: BoardSettings = Field(BoardSettings(), description="Options of `keras.callbacks.TensorBoard`.")
+    tensorboard: TensorBoardSettings = Field(
+        TensorBoardSettings(), description="Options of `keras.callbacks.TensorBoard`."
+    )
     engine: Literal["auto", "compiled", "fit"] = Field("auto", description="`compiled` or `fit` forces one.")
 
     @field_validator("seeds")
@@ -122,6 +124,8 @@ def _unknown_key(key: Key) -> str:
         if key[-1] in names:
             return f"unknown key {key[-1]!r} here. Did you mean to put it {home}?"
     remedy = (
-        " For its other options, add the stock TensorBoard(...) to `callbacks`." if section is BoardSettings else ""
+        " For its other options, add the stock TensorBoard(...) to `callbacks`."
+        if section is TensorBoardSettings
+        else ""
     )
     return unknown("key", key[-1], section.model_fields) + remedy

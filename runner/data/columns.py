@@ -1,4 +1,4 @@
-"""Describes a column for people, and says whether it is fit to be a feature."""
+"""Summarises a column for the user, and says whether it can be a feature."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ EMPTY = "no values"
 
 @dataclass(frozen=True)
 class Column:
-    """How one column was read, for people."""
+    """How one column was read, as `sweeplab data` shows it."""
 
     name: str
     role: Role
@@ -39,7 +39,7 @@ class Column:
 
 
 def why_unusable(variable: Variable, most_levels: int) -> str:
-    """Why a column is no feature by default, if it is not."""
+    """Why a column is left out by default. Empty if it is a feature."""
     absent = variable.is_missing
     count, levels = int((~absent).sum()), len(variable.levels)
     if not count:

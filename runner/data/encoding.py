@@ -1,10 +1,9 @@
 """Encodes columns as model inputs. The fitted encoding is plain JSON, so prediction runs the same code."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from runner.arrays import Array, sample_rows
 from runner.folds import Scaling, Task
@@ -18,12 +17,10 @@ Spec = Mapping[str, Any]  # one entry of `columns` in inputs.json
 FORMATS = (1, 2)  # of inputs.json. 2 is written only where a column has an `origin`, a flag, a code or a time of day
 BLOCK_CELLS = 1_000_000
 MOST_ROUNDING = 2.5e-4  # that float32 may cause, in standard deviations of the column
-SAMPLE_ROWS = 5000
-NEVER = 1e-9  # a probability
 
 
 def inputs_json(task: Task, specs: Sequence[Spec], how_read: Mapping[str, Any]) -> dict[str, Any]:
-    """How a raw table becomes the saved model's input."""
+    """The content of inputs.json, which says how a raw table becomes the saved model's input."""
     return {
         "format": FORMATS[any("origin" in spec or spec["kind"] in ("missing", "code", "time") for spec in specs)],
         "task": task.kind,
@@ -194,38 +191,3 @@ def identity(width: int) -> Scaling:
 
 def _flat(values: Array) -> Array:
     return values.reshape(-1, values.shape[-1])
-
-
-def may_be_constant(features: Sequence[Variable], rows: Array, groups: Array | None, held: float) -> bool:
-    """Whether holding out this share of `rows`, or groups, could leave an input constant. True if in doubt.
-
-    It does not draw the split, which needs a slow import.
-    """
-    units = len(rows) if groups is None else int(groups.max()) + 1
-    # An input is safe where more units differ from the rest than are held back, or than chance would ever hold back.
-    enough = min(held * units + 2, np.log(NEVER) / np.log(held)) if held else 1
-    rows = sample_rows(rows, SAMPLE_ROWS)
-    owners = None if groups is None else groups[rows]
-    return any(_differing(values, owners) < enough for feature in features for values in _inputs(feature, rows))
-
-
-def _inputs(feature: Variable, rows: Array) -> Iterator[Array]:
-    """For each input, a value a row that is constant wherever the input is."""
-    values = feature.values[rows]
-    if feature.kind == "array":
-        yield from values.reshape(len(rows), -1, values.shape[-1]).mean(axis=1).T
-    elif feature.kind == "date":
-        cycles = [CALENDAR.index(part) for part in learn(feature, rows)["parts"][1:]]
-        yield from (values, *calendar(values)[:, cycles].round(5).T)
-    else:
-        yield values
-
-
-def _differing(values: Array, groups: Array | None) -> int:
-    """How many rows, or groups, hold anything but the commonest value."""
-    present = ~np.isnan(values)
-    values, units = values[present], int(present.sum())
-    if groups is not None:
-        ends = pd.Series(values).groupby(groups[present]).agg(["min", "max"])
-        values, units = ends["min"][ends["min"] == ends["max"]].to_numpy(), len(ends)
-    return units - int(np.unique(values, return_counts=True)[1].max(initial=0))

@@ -56,12 +56,14 @@ def _first_extreme(values: Array, write: Callable[[float], str]) -> int | None:
         far = np.flatnonzero(distances >= ranked[count - 1])
         markers = all(MARKER.fullmatch(write(value)) for value in np.unique(values[far]))
         # A usual marker needs less proof, and may stand in many rows.
-        if (markers or count <= max(3, len(values) / 100)) and _odds(ranked, count) < (0.02 if markers else 1e-6):
+        if (markers or count <= max(3, len(values) / 100)) and _jump_probability(ranked, count) < (
+            0.02 if markers else 1e-6
+        ):
             return int(far[0])
     return None
 
 
-def _odds(ranked: Array, count: int) -> float:
+def _jump_probability(ranked: Array, count: int) -> float:
     """How often a tail like that after the first `count` distances would end in so large a jump."""
     size = min(TAIL_ROWS, (len(ranked) - count) // 2)
     if size < 3:

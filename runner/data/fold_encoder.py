@@ -27,7 +27,7 @@ from runner.tables.variables import Variable
 
 
 class FoldEncoder:
-    """`listed` are the rows whose levels, date parts and missing values decide the inputs. No target does.
+    """Builds folds. The levels, date parts and missing values of the `listed` rows decide which inputs there are.
 
     Shuffled folds share their fills too, so that their models can be averaged. Folds that are `chained` in time take
     theirs from their own rows, since later rows are their future. `how_read` goes into inputs.json as it is.

@@ -23,7 +23,7 @@ from runner.tables.variables import Variable
 
 
 def add_held_files(data: Selection, settings: DataSettings, decimal: str | None) -> Selection:
-    """`decimal` is the decimal mark of the main table."""
+    """`data` with the rows of those files at its end. `decimal` is the decimal mark of the main table."""
     columns = [*data.targets, *data.features, *data.group_columns]
     reading = Reading(
         wanted=[column.name for column in columns],

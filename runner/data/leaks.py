@@ -26,7 +26,7 @@ def feature_leaks(data: Selection) -> list[str]:
     remedy = "Take what is not known at prediction time out of data.features, or put it in data.drop."
     notes = []
     for target, y in zip(data.task.targets, data.y.T, strict=True):
-        reveals = _names_class if data.task.classes else _is_line
+        reveals = _determines_class if data.task.classes else _determines_linearly
         names = [feature.name for feature in features if reveals(feature, y, rows)][:1]
         if names := names or _linear_mix(features, y, rows):
             listed = wording.some([repr(name) for name in names])
@@ -45,7 +45,7 @@ def _rounded_leaks(features: Sequence[Variable], target: str, y: Array, rows: Ar
     return []
 
 
-def _names_class(feature: Variable, y: Array, rows: Array) -> bool:
+def _determines_class(feature: Variable, y: Array, rows: Array) -> bool:
     rows = rows[~feature.is_missing[rows]]
     values = np.unique(feature.values[rows], return_inverse=True)[1]
     distinct, classes = len(np.unique(values)), len(np.unique(y[rows]))
@@ -53,7 +53,7 @@ def _names_class(feature: Variable, y: Array, rows: Array) -> bool:
     return 1 < classes <= distinct == pairs <= min(len(rows) / SPARE_ROWS, 2 * classes)
 
 
-def _is_line(feature: Variable, y: Array, rows: Array) -> bool:
+def _determines_linearly(feature: Variable, y: Array, rows: Array) -> bool:
     rows = rows[~np.isnan(feature.values[rows])]
     return feature.kind == "number" and _exact_weights(feature.values[rows, None], y[rows]) is not None
 
@@ -84,7 +84,7 @@ def _exact_weights(x: Array, y: Array) -> Array | None:
 
 
 def copy_leaks(ids: Array, split: Split, from_files: bool) -> list[str]:
-    """`ids` gives copied rows the same number."""
+    """A warning if held-out rows are copies of training rows. `ids` gives copied rows the same number."""
     found = []
     for name, pairs in (("validation", split.folds), ("test", [(split.rest, split.test)])):
         if count := sum(int(np.isin(ids[held], ids[train], kind="table").sum()) for train, held in pairs):
@@ -95,7 +95,7 @@ def copy_leaks(ids: Array, split: Split, from_files: bool) -> list[str]:
 
 
 def group_leaks(data: Selection) -> list[str]:
-    """No split can keep a group whole that stands both in the main table and in a file of held-out rows."""
+    """A warning for each file of held-out rows that shares groups with the main table."""
     if data.groups is None:
         return []
     own = data.groups[: data.own_rows]

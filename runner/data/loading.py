@@ -13,7 +13,8 @@ import pandas as pd
 from runner.arrays import Array
 from runner.config.data import DataSettings
 from runner.data import leaks
-from runner.data.encoding import may_be_constant, standardise
+from runner.data.constant_inputs import may_be_constant
+from runner.data.encoding import standardise
 from runner.data.fold_encoder import FoldEncoder
 from runner.data.held_files import add_held_files
 from runner.data.notes import table_notes
@@ -146,7 +147,7 @@ class Dataset:
         data, share = self._data, self._settings.test_share
         if "test" in data.from_files:
             return digest(_hash(data.y[data.from_files["test"]]))
-        return digest(_hash(data.y[: data.own_rows]), share, self._draw if share else None)
+        return digest(_hash(data.y[: data.own_rows]), share, self._split_key if share else None)
 
     def fold(self, index: int) -> Fold:
         """`FINAL` is what `best/` trains on: with folds, all but the test rows."""
@@ -222,7 +223,7 @@ class Dataset:
         return FoldEncoder(self._data, self._settings, listed, chained, self._embeds, self._how_read)
 
     @cached_property
-    def _draw(self) -> list[object]:
+    def _split_key(self) -> list[object]:
         """What determines the split, apart from the target and the shares."""
         chance = [self.task.kind, self._settings.seed, version("scikit-learn").split(".")[:2]]
         strategy = self._strategy
@@ -236,8 +237,8 @@ class Dataset:
         features = [(f.name, f.kind, f.levels, f.unit, _hash(f.values)) for f in self._data.features]
         shares = settings.folds or settings.validation_share, settings.test_share
         task = self.task.kind, self.task.targets, self.task.classes
-        draw = any(shares) and self._draw
-        return digest(features, _hash(self._data.y), task, settings.scale, shares, draw, *self._encoding_rules())
+        split = any(shares) and self._split_key
+        return digest(features, _hash(self._data.y), task, settings.scale, shares, split, *self._encoding_rules())
 
     def _encoding_rules(self) -> list[str]:
         """The special rules and settings that apply. Only these are hashed, so other tables' stored runs stay valid."""
@@ -254,17 +255,20 @@ class Dataset:
         if settings.folds and strategy.kind != "ordered":
             return [*rules, "equal folds with one encoding"]
         if strategy.kind == "ordered":  # nothing is drawn, and every fold trains on the first one's rows
-            constant = may_be_constant(features, self._split.folds[0][0], None, 0)
-            rules += ["inputs of later folds"] * bool(
-                settings.folds and self._encoder.adds_inputs(self._split.folds[0][0])
-            )
+            first = self._split.folds[0][0]
+            constant = may_be_constant(features, first, None, 0)
+            if settings.folds and self._encoder.adds_inputs(first):
+                rules.append("inputs of later folds")
         else:
             rows = np.arange(len(self._data.y))
             constant = may_be_constant(features, rows, strategy.groups, settings.validation_share + settings.test_share)
         return [*rules, "constant inputs"] if constant else rules
 
     def _second_half(self, validation: Array) -> Array | None:
-        """Rows of one group, or of neighbouring times, have alike errors, so they go into the same half."""
+        """A mask of half the validation rows, or None if any half will do.
+
+        Rows of one group, or of neighbouring times, have similar errors, so they go into the same half.
+        """
         if self._strategy.groups is not None and len(validation):
             return np.asarray(np.unique(self._strategy.groups[validation], return_inverse=True)[1] % 2 == 1)
         ordered = self._strategy.kind == "ordered" and len(validation)

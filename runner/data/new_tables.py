@@ -65,5 +65,5 @@ def read_variable(table: Table, spec: Spec, missing: Sequence[str]) -> Variable:
 
 
 def loosely(level: str) -> str:
-    """Without its letter case, or the leading zeros that a spreadsheet drops."""
+    """The level without its letter case, or the leading zeros that a spreadsheet drops."""
     return level.lstrip("0") if level.isdecimal() else level.casefold()

@@ -38,16 +38,16 @@ def table_notes(data: Selection, training_rows: int, strategy: Strategy, setting
             yield f"With an ordered split, the first training rows lack the classes {wording.some(late)}."
     for feature in (feature for feature in data.features if feature.name in data.code_only):
         yield f"{feature.name!r} has {len(feature.levels):,} levels, so networks without TableEmbedding do not get it."
-    yield from _letter_case(data.task.targets[0], data.task.classes)
+    yield from _letter_case_note(data.task.targets[0], data.task.classes)
     if same := [repr(f.name) for f in data.features if f.kind not in ("category", "array") and _is_constant(f)]:
         yield f"Features with one value have no effect on predictions: {wording.some(same)}."
     for feature in data.features:
-        yield from _letter_case(feature.name, feature.levels)
+        yield from _letter_case_note(feature.name, feature.levels)
         yield from _feature_notes(feature, settings)
 
 
 def _labels_note(task: Task, y: Array) -> Iterator[str]:
-    """Where the target of a regression may be labels, such as the digits 0 to 9."""
+    """A note if the target of a regression may be class labels, such as the digits 0 to 9."""
     if task.classes or task.targets[1:] or len(np.unique(y[:1000])) > MOST_LABELS or (y % 1).any():
         return
     if (count := len(np.unique(y))) <= min(MOST_LABELS, len(y) / 3):
@@ -57,7 +57,7 @@ def _labels_note(task: Task, y: Array) -> Iterator[str]:
         )
 
 
-def _letter_case(name: str, levels: tuple[str, ...]) -> Iterator[str]:
+def _letter_case_note(name: str, levels: tuple[str, ...]) -> Iterator[str]:
     seen: dict[str, str] = {}
     for level in levels:
         if (other := seen.setdefault(level.casefold(), level)) != level:

@@ -23,7 +23,7 @@ from runner.data.encoding import needs_origin
 from runner.data.extremes import refuse_extremes
 from runner.data.levels import merge_letter_case
 from runner.data.repeats import row_keys
-from runner.data.series import counts_time
+from runner.data.series import holds_numeric_dates
 from runner.data.targets import read_targets, with_rare_class_last
 from runner.data.weights import row_weights
 from runner.errors import InputError
@@ -60,7 +60,7 @@ class Selection:
     lines: Array  # the rows' lines in their file, or else their numbers from 1
     dropped: int  # the number of rows without a target
     columns: tuple[Column, ...]
-    dates: Sequence[Variable]  # the main table's dates, features or not, and its numbers that count time
+    dates: Sequence[Variable]  # the main table's dates, features or not, including those stored as numbers
     notes: Sequence[str]  # on how the tables were read
     from_files: Mapping[str, Array] = field(default_factory=dict)  # the last rows: those of `validation` and `test`
 
@@ -112,7 +112,7 @@ class _ReadColumns:
     """Reads every column of a table. What is wrong with one goes to `problems`, and the others are still read."""
 
     def __init__(self, table: Table, settings: DataSettings, embeds: bool, problems: Problems) -> None:
-        self._table, self._settings, self.named = table, settings, _named(table, settings)
+        self._table, self._settings, self.named = table, settings, _named_columns(table, settings)
         self.kept: Array = np.arange(table.rows)  # until the targets are read
         self.weight: Array | None = None
         self.columns: dict[int, Column] = {}
@@ -140,13 +140,13 @@ class _ReadColumns:
         reader, named = self._reader(index), self.named
         kind = "category" if index in named["categorical"] else reader.kind()
         if _ruled_out(index, named):
-            variable, self.columns[index] = _unused(reader, kind, index, named, most_levels)
+            variable, self.columns[index] = _read_ruled_out(reader, kind, index, named, most_levels)
         else:
-            variable, self.columns[index] = _candidate(reader, kind, index, named, most_levels)
+            variable, self.columns[index] = _read_candidate(reader, kind, index, named, most_levels)
             if self.columns[index].role == "feature" and index not in named["extreme"]:
                 refuse_extremes(self._table, variable, self.kept)
             self.candidates[index] = _compact(variable, self.kept)
-        if variable.kind == "date" or counts_time(variable):
+        if variable.kind == "date" or holds_numeric_dates(variable):
             self.dates.append(replace(variable, values=variable.values[self.kept].astype(np.float64, copy=False)))
 
     def _read_targets(self) -> None:
@@ -164,7 +164,7 @@ def row_groups(group_columns: Sequence[Variable], features: Sequence[Variable]) 
     return np.asarray(pd.factorize(row_keys(column.values for column in group_columns or features))[0])
 
 
-def _named(table: Table, settings: DataSettings) -> Named:
+def _named_columns(table: Table, settings: DataSettings) -> Named:
     named = {}
     for key in ("target", "features", "drop", "group", "categorical", "extreme", "weight"):
         names = listed(getattr(settings, key) or ())
@@ -184,7 +184,9 @@ def _ruled_out(index: int, named: Named) -> bool:
     return index not in named["features"] and bool(named["features"] or index in named["drop"] + named["group"])
 
 
-def _unused(reader: ColumnReader, kind: Kind, index: int, named: Named, most_levels: int) -> tuple[Variable, Column]:
+def _read_ruled_out(
+    reader: ColumnReader, kind: Kind, index: int, named: Named, most_levels: int
+) -> tuple[Variable, Column]:
     """Read a column that the config rules out. Nothing in it stops a sweep."""
     variable = _read_or_text(reader, kind)
     if index in named["group"]:
@@ -193,7 +195,9 @@ def _unused(reader: ColumnReader, kind: Kind, index: int, named: Named, most_lev
     return variable, describe(variable, "left out", why_unusable(variable, most_levels) or reason)
 
 
-def _candidate(reader: ColumnReader, kind: Kind, index: int, named: Named, most_levels: int) -> tuple[Variable, Column]:
+def _read_candidate(
+    reader: ColumnReader, kind: Kind, index: int, named: Named, most_levels: int
+) -> tuple[Variable, Column]:
     """Read a column that may be a feature. One that the config names always is."""
     asked, categorical = index in named["features"], index in named["categorical"]
     variable = _read_or_text(reader, kind) if ID_NAME.fullmatch(reader.name) and not asked else reader.read(kind)

@@ -22,14 +22,14 @@ def rounded_copy(x: Array, y: Array) -> Literal["rounded", "logged"] | None:
     for x_shift, y_shift in ((None, None), (None, 0), (None, 1), (0, None), (1, None)):
         if any(shift is not None and values.min() <= -shift for values, shift in ((x, x_shift), (y, y_shift))):
             continue
-        (u, u_slope), (v, v_slope) = _form(x, x_shift), _form(y, y_shift)
+        (u, u_slope), (v, v_slope) = _transformed(x, x_shift), _transformed(y, y_shift)
         close = u.std() and v.std() and abs(np.corrcoef(u, v)[0, 1]) > MIN_CORRELATION
         if close and _rounding_explains(u, v, u_slope * _step(x), v_slope * _step(y)):
             return "rounded" if x_shift is y_shift else "logged"
     return None
 
 
-def _form(values: Array, shift: int | None) -> tuple[Array, Array]:
+def _transformed(values: Array, shift: int | None) -> tuple[Array, Array]:
     """The values, or log(shift + values), and the derivative at each."""
     values = values.astype(np.float64)
     return (values, np.ones_like(values)) if shift is None else (np.log(values + shift), 1 / (values + shift))

@@ -32,7 +32,7 @@ class Series:
     reason: str
 
 
-def counts_time(variable: Variable) -> bool:
+def holds_numeric_dates(variable: Variable) -> bool:
     """Whether a column of numbers holds dates, by its name and range: Unix times, a spreadsheet's days, or years.
 
     Years count only if each has equally many rows, as in yearly figures. A car's year of make has not.

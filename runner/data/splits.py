@@ -29,19 +29,19 @@ class Split:
 @dataclass(frozen=True)
 class Strategy:
     kind: Literal["random", "stratified", "ordered", "grouped", "given"]
-    reason: str  # a sentence or two, for people
+    reason: str  # a sentence or two, shown to the user
     groups: Array | None = None  # rows with the same number stay together
     times: Array | None = None  # of a split by time; any other ordered split follows the rows
     notable: bool = False  # whether the data led to it, so that the user may not expect it
 
 
 def choose_strategy(data: Selection, settings: DataSettings, series: Series | None, copies: Array | None) -> Strategy:
-    """`series` and `copies` are those of the main table."""
-    strategy = _own_strategy(data, settings, series, copies)
+    """How to split the rows, and why. `series` and `copies` are those of the main table."""
+    strategy = _main_table_strategy(data, settings, series, copies)
     if not data.from_files:
         return strategy
     sources = " ".join(f"The {role} rows are those of {file}." for role, file in settings.held_files.items())
-    if not _draws(settings):
+    if not _keeps_rows_back(settings):
         return Strategy("ordered" if settings.split == "ordered" else "given", sources, data.groups)
     groups = strategy.groups
     if groups is not None:  # where copies stay together, each row of another file is a group of its own
@@ -49,12 +49,14 @@ def choose_strategy(data: Selection, settings: DataSettings, series: Series | No
     return replace(strategy, reason=f"{strategy.reason} {sources}", groups=groups)
 
 
-def _draws(settings: DataSettings) -> bool:
+def _keeps_rows_back(settings: DataSettings) -> bool:
     """Whether any rows of the main table are kept back."""
     return bool(settings.folds or settings.validation_share or settings.test_share)
 
 
-def _own_strategy(data: Selection, settings: DataSettings, series: Series | None, copies: Array | None) -> Strategy:
+def _main_table_strategy(
+    data: Selection, settings: DataSettings, series: Series | None, copies: Array | None
+) -> Strategy:
     if settings.split == "ordered":
         return Strategy("ordered", "The last rows are kept back, as `data.split` says.", data.groups)
     if data.groups is not None:
@@ -62,7 +64,7 @@ def _own_strategy(data: Selection, settings: DataSettings, series: Series | None
     shuffled: Literal["stratified", "random"] = "stratified" if data.task.classes else "random"
     if settings.split == "random":
         return Strategy(shuffled, "Split at random, as `data.split` says.")
-    if not _draws(settings):
+    if not _keeps_rows_back(settings):
         return Strategy(shuffled, "No rows are kept back.")
     rows, least = data.own_rows, 2 * ((settings.folds or 2) + 1) / (1 - settings.test_share)
     if series and rows >= least:

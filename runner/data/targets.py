@@ -30,7 +30,7 @@ def read_targets(
     if task == "regression" or len(readers) > 1:
         targets = [reader.read("boolean" if reader.kind() == "boolean" else "number") for reader in readers]
     else:
-        targets = [_single(readers[0], categorical, categorical or task == "classification")]
+        targets = [_read_single_target(readers[0], categorical, categorical or task == "classification")]
     kept = rows_with_targets(readers[0].table, targets, ("data", "target"))
     _refuse_totals(readers[0].table, targets[0])
     if targets[0].kind != "category":
@@ -58,7 +58,7 @@ def with_rare_class_last(task: Task, targets: list[Variable]) -> tuple[Task, lis
     return replace(task, classes=swapped.levels), [swapped]
 
 
-def _single(reader: ColumnReader, categorical: bool, classes: bool) -> Variable:
+def _read_single_target(reader: ColumnReader, categorical: bool, classes: bool) -> Variable:
     kind = reader.kind()
     if kind == "time" or (kind == "date" and reader.cells.dtype.kind == "f"):
         kind = "category" if classes and kind == "time" else "number"

@@ -77,7 +77,7 @@ def is_date(text: str) -> bool:
 
 
 def _standard(text: str, days: dict[str, str]) -> str:
-    """`days` remembers the days that were rewritten, since many times share one."""
+    """Rewrite one date. `days` caches the part without the time, which many texts share."""
     if len(text) > 80:
         return ""
     if not text.isascii():

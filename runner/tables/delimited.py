@@ -31,7 +31,7 @@ def read_delimited(source: str, file: Any, reading: Reading) -> Table:
     head = list(islice(lines, HEAD_LINES))
     layout = find_layout(source, head, reading)
     as_text = spellings(reading.as_text)
-    columns = [Collector(numeric=folded(name) not in as_text) for name in layout.names]
+    columns = [ColumnBuilder(numeric=folded(name) not in as_text) for name in layout.names]
     body: Iterator[str] = chain(head[layout.skipped :], lines)
     if len(columns) == 1:
         body = _blank_lines_as_missing(body)
@@ -85,10 +85,10 @@ def _blocks(
     """
     done = layout.skipped
     while block := list(islice(lines, max(100, BLOCK_CELLS // len(layout.names)))):
-        if texts := _regular_block(block, layout):
+        if texts := _read_with_arrow(block, layout):
             numbers, used = done + 1 + np.arange(len(block)), len(block)
         else:
-            texts, numbers, used = _any_block(source, block, lines, layout, done, ragged)
+            texts, numbers, used = _read_with_csv(source, block, lines, layout, done, ragged)
         done += used
         texts = [pc.utf8_trim_whitespace(text) for text in texts]
         if not keep_empty and pc.any(pc.equal(texts[0], "")).as_py():
@@ -97,7 +97,7 @@ def _blocks(
         yield texts, numbers
 
 
-def _regular_block(block: Sequence[str], layout: Layout) -> list[Cells] | None:
+def _read_with_arrow(block: Sequence[str], layout: Layout) -> list[Cells] | None:
     """Read with Arrow, several times faster, a block in which every line is one whole row. Else None."""
     text = "".join(block)
     quoted = '"' in text and (text.count('"') % 2 or f'{layout.separator} "' in text or text.startswith(' "'))
@@ -116,7 +116,7 @@ def _regular_block(block: Sequence[str], layout: Layout) -> list[Cells] | None:
     return [column.combine_chunks() for column in table.columns] if len(table) == len(block) else None
 
 
-def _any_block(
+def _read_with_csv(
     source: str, block: Sequence[str], rest: Iterator[str], layout: Layout, done: int, ragged: list[tuple[int, int]]
 ) -> tuple[list[Cells], Array, int]:
     """Read a block row by row, going on into `rest` to finish a quoted field. Also returns the lines used."""
@@ -140,7 +140,7 @@ def _any_block(
     return [pa.array([row[i] for row in rows], pa.string()) for i in range(width)], np.array(numbers, int), used
 
 
-class Collector:
+class ColumnBuilder:
     """Gathers a column: as float64 while all of it is plain numbers, as text from then on."""
 
     def __init__(self, numeric: bool) -> None:

@@ -34,7 +34,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def names_found(row: Row, wanted: set[str]) -> int:
-    """`wanted` are from `spellings`."""
+    """How many of the `wanted` names, which come from `spellings`, the row has."""
     return len(wanted.intersection(map(folded, row)))
 
 

@@ -23,7 +23,7 @@ def read_json(source: str, file: Any, reading: Reading) -> Table:
         raise InputError(f"{source}: the file is empty.", ("data", "path"))
     places: list[int] = []
     lines = chain([first], lines)
-    rows = _whole(source, lines) if first[1].lstrip().startswith("[") else _by_line(source, lines, places)
+    rows = _from_list(source, lines) if first[1].lstrip().startswith("[") else _from_lines(source, lines, places)
     blocks = [pd.json_normalize(block) for block in iter(lambda: list(islice(rows, BLOCK_ROWS)), [])]
     frame = pd.concat(blocks or [pd.DataFrame()], ignore_index=True)
     if len(frame) == 1 and not reading.predicting:  # such as an object of columns
@@ -32,13 +32,13 @@ def read_json(source: str, file: Any, reading: Reading) -> Table:
     return typed_table(source, list(frame.columns), cells, reading, np.array(places) if places else None)
 
 
-def _by_line(source: str, lines: Iterable[tuple[int, str]], places: list[int]) -> Iterator[Any]:
+def _from_lines(source: str, lines: Iterable[tuple[int, str]], places: list[int]) -> Iterator[Any]:
     for number, line in lines:
         places.append(number)
         yield _object(f"{source}:{number}", _parse(source, [(number, line)]))
 
 
-def _whole(source: str, lines: Iterable[tuple[int, str]]) -> Iterator[Any]:
+def _from_list(source: str, lines: Iterable[tuple[int, str]]) -> Iterator[Any]:
     return (_object(source, row) for row in _parse(source, list(lines)))
 
 

@@ -38,7 +38,7 @@ ZIP_PLUS_FOUR = re.compile(r"\d{5}-\d{4}")
 
 
 def text_kind(texts: Cells, counts: Array, decimal: str | None) -> Literal["date", "time", "number", "category"]:
-    """`counts` has the number of rows of each text. Durations are numbers."""
+    """The kind of a column with these distinct texts, each in `counts` rows. Durations are numbers."""
     sample = sample_texts(texts)
     if not any(re.search(r"\d", text) for text in sample):
         return "category"
@@ -50,7 +50,7 @@ def text_kind(texts: Cells, counts: Array, decimal: str | None) -> Literal["date
 
 
 def _half_match(pattern: str, sample: list[str]) -> bool:
-    """A quick look, which spares most columns a pass over all their texts."""
+    """Whether at least half the sample matches. This spares most columns a pass over all their texts."""
     return sum(bool(re.match(pattern, text)) for text in sample) * 2 >= len(sample) > 0
 
 
@@ -83,7 +83,7 @@ def _are_dates(texts: Cells, counts: Array, sample: list[str]) -> bool:
 
 
 def _are_seasons(texts: list[str]) -> bool:
-    """Such as 2009-10 and 2010-11, which are no months."""
+    """Whether the texts are pairs of years such as 2009-10 and 2010-11, which look like months."""
     years = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts)
     return len(texts) > 1 and all(match and (int(match[1]) + 1) % 100 == int(match[2]) for match in years)
 
@@ -109,7 +109,7 @@ def are_compact_dates(values: Array) -> bool:
 
 
 def are_durations(texts: Cells) -> bool:
-    """Numbers that all have one unit of time are not: they keep that unit."""
+    """Whether the texts are durations. Numbers that all have the same unit of time are not: they keep that unit."""
     sample = sample_texts(texts)
     if not _half_match(DURATION, sample) or not _nearly_all(texts.str.match(DURATION).to_numpy(bool)):
         return False
@@ -163,5 +163,5 @@ def _mostly(fits: Array, counts: Array) -> bool:
 
 
 def _nearly_all(fits: Array) -> bool:
-    """The test for spellings that levels may have by chance, such as 16:10 or 2010/11."""
+    """A stricter test than `_mostly`, for spellings that levels may have by chance, such as 16:10 or 2010/11."""
     return bool(fits.all() or (len(fits) > FEW_VALUES and fits.mean() >= 0.9))

@@ -41,10 +41,10 @@ def _head_rows(head: Sequence[str], separator: str) -> list[tuple[int, list[str]
 
 
 def _separator(head: Sequence[str], reading: Reading) -> str:
-    """The one that brings out the wanted names and gives rows of one width. Spaces count only as a last resort."""
+    """The separator that yields the wanted names and rows of one width. Spaces count only as a last resort."""
     wanted, widths = spellings(reading.wanted), {len(names) for names in (reading.columns, *reading.usual_columns)}
 
-    def merit(separator: str) -> tuple[int, bool, bool, bool, int]:
+    def score(separator: str) -> tuple[int, bool, bool, bool, int]:
         rows = [row for _, row in _head_rows(head[:SEARCHED_ROWS], separator)]
         width, count = usual_width(rows)
         headers = [row for row in rows if (len(row) > 1) == (width > 1)]
@@ -53,7 +53,7 @@ def _separator(head: Sequence[str], reading: Reading) -> str:
         found = max((names_found(row, wanted) for row in headers), default=0)
         return found, width > 1, width in widths, width > 1 and separator != " ", count
 
-    return max(SEPARATORS, key=merit)
+    return max(SEPARATORS, key=score)
 
 
 def find_layout(source: str, head: Sequence[str], reading: Reading) -> Layout:
@@ -67,14 +67,14 @@ def find_layout(source: str, head: Sequence[str], reading: Reading) -> Layout:
     at, given = find_header(source, rows, reading)
     units = unit_rows(rows, at, reading)
     start = max([at, *units]) + 1
-    names = given or _fitted(list(rows[at]), head[ends[at] - 1], rows[start:], separator)
+    names = given or _header_of_row_width(list(rows[at]), head[ends[at] - 1], rows[start:], separator)
     sample = ((f"{source}:{end}", row) for end, row in zip(ends[start:], rows[start:], strict=True))
     notes = [unit_note(ends[i], rows[i]) for i in units]
     return Layout(separator, column_names(names), ends[start - 1], decimal_mark(sample, reading, separator), notes)
 
 
-def _fitted(header: list[str], line: str, rows: Sequence[Row], separator: str) -> list[str]:
-    """The header with as many names as the rows have fields, where a known habit explains the difference."""
+def _header_of_row_width(header: list[str], line: str, rows: Sequence[Row], separator: str) -> list[str]:
+    """The header with as many names as the rows have fields, where a known convention explains the difference."""
     body = [row for row in rows if filled(row)]
     width = usual_width(body)[0] if body else len(header)
     if not filled(header[width:]):

@@ -54,7 +54,7 @@ def parse_numbers(texts: Cells, decimal: str | None, unit: str = "") -> Array:
     if "/" in unit:
         texts = texts.str.replace(*_PRICE_PER_UNIT, regex=True)
     if unit:
-        spellings = "(?i)" * _has_any_case(unit) + re.escape(_plain_unit(unit)) + "s?" * (len(unit) > 2)
+        spellings = "(?i)" * _ignores_case(unit) + re.escape(_plain_unit(unit)) + "s?" * (len(unit) > 2)
         texts = texts.str.replace(spellings, "", n=1, regex=True).str.strip()
     if not texts.str.isascii().all():
         signs = str.maketrans({"−": "-", "–": "-", "’": "'", "∞": "inf", "٬": "'", "٫": decimal or "."})
@@ -93,14 +93,14 @@ def units_among(texts: Iterable[str]) -> list[str]:
     return [unit for unit, _ in units.most_common() if unit]
 
 
-def _has_any_case(unit: str) -> bool:
-    """Kg is kg. But MW is not mW, and KB is not Kb."""
+def _ignores_case(unit: str) -> bool:
+    """Whether letter case makes no difference to the unit: Kg is kg, but MW is not mW, and KB is not Kb."""
     return bool(re.fullmatch(r"(?i)[a-ln-z][ac-z][a-z]*", unit))
 
 
 def _plain_unit(unit: str) -> str:
     """In the singular, and in lower case where that is the same unit."""
-    unit = unit.lower() if _has_any_case(unit) else unit
+    unit = unit.lower() if _ignores_case(unit) else unit
     return unit.removesuffix("s") if len(unit) > 2 and unit.isalpha() else unit
 
 
@@ -109,7 +109,7 @@ def have_decimals(texts: Sequence[str]) -> bool:
 
 
 def sample_texts(texts: Cells) -> list[str]:
-    """A few hundred at most, evenly spaced."""
+    """A few hundred of the texts at most, evenly spaced."""
     return list(texts.iloc[:: max(1, len(texts) // 200)].tolist())
 
 

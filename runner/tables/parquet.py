@@ -38,7 +38,7 @@ def read_parquet_folder(path: Path, reading: Reading) -> Table:
 
 
 def _table(source: str, schema: Any, read: Callable[[list[str]], Any], reading: Reading) -> Table:
-    """A column at a time, so that the table is not held twice. Pandas's metadata marks categories of numbers."""
+    """Read a column at a time, so that the table is not held twice. Pandas's metadata marks categories of numbers."""
     described = (schema.pandas_metadata or {}).get("columns", ())
     categories = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
     names = [name for name in schema.names if not name.startswith(("__index_level_", "__null_dask_index"))]

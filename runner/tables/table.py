@@ -23,7 +23,7 @@ BLANKS = ("-", "--", "–", "—", ".", "none", "missing")
 
 @dataclass(frozen=True)
 class Reading:
-    """Options for reading a table. Those named `usual` are of the training table, and hold where they fit."""
+    """Options for reading a table. The `usual_` ones come from the training table, and apply where this one agrees."""
 
     wanted: Sequence[str]  # names that mark the header
     as_text: Sequence[str] = ()  # columns in which 007 is not 7
@@ -55,7 +55,7 @@ class Table:
     ragged: InputError | None = None  # about rows that were left out for their number of fields
 
     def error(self, row: int, message: str, key: Key = (), remedy: str = "") -> InputError:
-        """`remedy` names keys of the config, so a table to predict on gets a plain one in its place."""
+        """An error at this row. `remedy` names keys of the config, so a table to predict on gets general advice."""
         place = f"{self.source}: row {row + 1}" if self.lines is None else f"{self.source}:{self.lines[row]}"
         if remedy and self.predicting:
             key, remedy = (), "Write it as in the training table, or leave the cell empty."
@@ -90,7 +90,7 @@ def tidy(name: object, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 
 
 def folded(name: object) -> str:
-    """A name as it is compared. A header may be written as a comment."""
+    """A name as it is compared: without letter case, extra spaces, or the `# ` of a header written as a comment."""
     return tidy(name, "NFKC").removeprefix("# ").casefold()
 
 

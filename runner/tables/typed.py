@@ -28,7 +28,7 @@ def typed_table(source: str, names: Sequence[object], cells: list[Cells], readin
 
 
 def _plain(cells: Cells, decimal: str | None, as_text: bool) -> Cells:
-    """One of the few types of `Cells`, whatever type came."""
+    """Convert a column of any dtype to one of the few that `Cells` allows."""
     if cells.ndim > 1:
         return cells
     cells = cells.reset_index(drop=True).infer_objects()
@@ -36,7 +36,7 @@ def _plain(cells: Cells, decimal: str | None, as_text: bool) -> Cells:
         levels = _plain(cells.astype(object), decimal, as_text)
         return (levels if levels.dtype.kind == "f" else levels.map(cell_text).astype("str")).astype("category")
     if cells.dtype.kind == "O" and not as_text and not isinstance(cells.dtype, pd.StringDtype):
-        cells = pd.Series([_typed(cell) for cell in cells], dtype=object).infer_objects()
+        cells = pd.Series([_decimal_as_number(cell) for cell in cells], dtype=object).infer_objects()
     kind = cells.dtype.kind
     if kind == "m":
         return cells.dt.total_seconds()
@@ -50,7 +50,7 @@ def _plain(cells: Cells, decimal: str | None, as_text: bool) -> Cells:
     return pd.Series([cell_text(cell, decimal) for cell in cells], dtype="str")
 
 
-def _typed(cell: object) -> object:
+def _decimal_as_number(cell: object) -> object:
     """A Decimal as a plain number. As text, its point could be taken for a thousands separator."""
     if not isinstance(cell, Decimal):
         return cell

@@ -76,10 +76,10 @@ class ColumnReader:
         if kind == "date":
             return self._date()
         if kind == "time":
-            return Variable(self.name, kind, self._spread(parse_times(self._texts), "a time of day"))
+            return Variable(self.name, kind, self._per_row(parse_times(self._texts), "a time of day"))
         if kind == "boolean":
             parsed = self._texts.str.lower().map(BOOLEANS | {"0": 0.0, "1": 1.0}).to_numpy(float)
-            return Variable(self.name, kind, self._spread(parsed, "true or false"))
+            return Variable(self.name, kind, self._per_row(parsed, "true or false"))
         values, unit = self._numbers(unit)
         if self._markers:
             values = np.where(np.isin(values, np.array(self._markers, values.dtype)), np.nan, values)
@@ -90,7 +90,7 @@ class ColumnReader:
         return Variable(self.name, kind, values, unit=unit)
 
     def words_taken_as_missing(self) -> list[str]:
-        """Those such as NA that count as missing values, though `data.missing` does not name them."""
+        """The words such as NA that count as missing values, though `data.missing` does not name them."""
         named = {marker.lower() for marker in self.missing}
         return [text for text in self._texts[self._is_missing] if text.isalpha() and text.lower() not in named]
 
@@ -104,8 +104,8 @@ class ColumnReader:
             unit = SECONDS if are_durations(texts) else shared_unit(texts)
         parsed = parse_numbers(self._texts, self.table.decimal, unit)
         if unit == SECONDS:
-            return self._spread(np.fmax(parsed, parse_durations(self._texts)), "a duration"), unit
-        return self._spread(parsed, "a number"), unit
+            return self._per_row(np.fmax(parsed, parse_durations(self._texts)), "a duration"), unit
+        return self._per_row(parsed, "a number"), unit
 
     def _category(self) -> Variable:
         labels = self._texts.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
@@ -120,7 +120,7 @@ class ColumnReader:
 
     def _date(self) -> Variable:
         values, dayfirst = (
-            (dates.seconds(self.cells), self.dayfirst) if self.cells.dtype.kind == "M" else self._parsed()
+            (dates.seconds(self.cells), self.dayfirst) if self.cells.dtype.kind == "M" else self._parse_dates()
         )
         if markers := [marker for marker in self.missing if re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:]+)?", marker)]:
             marked = dates.seconds(pd.to_datetime(pd.Series(markers), format="ISO8601", errors="coerce"))
@@ -129,33 +129,33 @@ class ColumnReader:
             raise self._far_date(int(far.argmax()), dates.write_date(values[far.argmax()]))
         return Variable(self.name, "date", values, dayfirst=dayfirst)
 
-    def _parsed(self) -> tuple[Array, bool | None]:
+    def _parse_dates(self) -> tuple[Array, bool | None]:
         """The seconds of dates that are text, and whether their day comes first."""
         texts = standard_dates(self._texts.where(self._present, ""))
         shown, doubtful = dates.day_order(texts)
         dayfirst = shown if self.dayfirst is None else self.dayfirst
         yearfirst = self.dayfirst is None and dates.may_start_with_year(texts[self._present])
         if yearfirst or (dayfirst is None and doubtful.any()):
-            row, text = self._first(self._present if yearfirst else doubtful)
+            row, text = self._first_row(self._present if yearfirst else doubtful)
             message = f"{self.name!r} holds {text!r}, where {'year, ' * yearfirst}day or month may come first."
             remedy = f"Write dates as 2024-01-31, or{', if the year comes last,' * yearfirst} set `data.dayfirst`"
             raise self.table.error(row, message, ("data", "dayfirst"), f"{remedy} to true or false.")
         expected = {None: "a date", True: "a date with the day first", False: "a date with the month first"}[dayfirst]
-        return self._spread(dates.parse_dates(texts, dayfirst), expected), dayfirst
+        return self._per_row(dates.parse_dates(texts, dayfirst), expected), dayfirst
 
     def _far_date(self, row: int, text: str) -> InputError:
         message = f"{self.name!r} holds {text!r}, and dates lie in the years {dates.YEARS[0]} to {dates.YEARS[1]}."
         remedy = f"If it stands for no date, add {text!r} to `data.missing`."
         return self.table.error(row, message, ("data", "missing"), remedy)
 
-    def _spread(self, parsed: Array, expected: str) -> Array:
-        """From a value for each distinct text to one for each row, refusing a text that has none."""
+    def _per_row(self, parsed: Array, expected: str) -> Array:
+        """Expand a value for each distinct text to one for each row. A text that did not parse is an error."""
         if (stray := np.isnan(parsed) & self._present).any():
             raise self._stray_error(stray, expected)
         return np.asarray(np.where(self._present, parsed, np.nan)[self._distinct[0]])
 
     def _stray_error(self, stray: Array, expected: str) -> InputError:
-        row, text = self._first(stray)
+        row, text = self._first_row(stray)
         holds, instead = f"{self.name!r} holds {text[:60]!r}", "name the column in `data.categorical` or `data.drop`."
         if expected.startswith("a date") and re.match(r"[03-9]\d{3}[-/.]\d\d?[-/.]\d|00[-/.]00[-/.]00", text):
             return self._far_date(row, text)
@@ -173,7 +173,7 @@ class ColumnReader:
         remedy = f"Fix it, add it to `data.missing` if it marks a missing value, or {instead}"
         return self.table.error(row, message, ("data", "missing"), remedy)
 
-    def _first(self, chosen: Array) -> tuple[int, str]:
+    def _first_row(self, chosen: Array) -> tuple[int, str]:
         codes = self._distinct[0]
         row = int(chosen[codes].argmax())
         return row, self._texts.iloc[codes[row]]

@@ -22,7 +22,7 @@ def key_table(section):
     return "| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
-@pytest.mark.parametrize("section", [schema.Settings, DataSettings, schema.BoardSettings])
+@pytest.mark.parametrize("section", [schema.Settings, DataSettings, schema.TensorBoardSettings])
 def test_each_table_of_keys_is_what_the_fields_say(section):
     assert f"{key_table(section)}\n" in PAGE.read_text(), f"Put this into {PAGE.name}:\n{key_table(section)}"
 
