@@ -1,7 +1,9 @@
-"""Formats numbers, trials and formulas for messages, the terminal and the report."""
+"""Formats numbers, times, trials and formulas for messages, the terminal and the report."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from runner.records import Value
 
@@ -83,7 +85,7 @@ def listing(words: Sequence[str], joint: str = "and") -> str:
 
 
 def some(words: Sequence[str]) -> str:
-    """`a, b, ...`."""
+    """The first six: `a, b, ...`."""
     return ", ".join(words[:6]) + (", ..." if len(words) > 6 else "")
 
 
@@ -120,7 +122,16 @@ def _signed(value: float) -> str:
     return f"{'−' if value < 0 else '+'} {number(abs(value))}"
 
 
-def age(seconds: float) -> str:
+def date_and_time(then: float) -> str:
+    """In local time. Empty for 0, which stands for a time that was not recorded."""
+    return datetime.fromtimestamp(then).strftime("%Y-%m-%d %H:%M") if 0 < then < 2**36 else ""
+
+
+def age(then: float) -> str:
+    """`3 h ago`, for a time in seconds since 1970. Empty for 0."""
+    if not then:
+        return ""
+    seconds = time.time() - then
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= length:
             return f"{seconds // length:.0f} {unit} ago"

@@ -1,4 +1,4 @@
-"""The list of commands, and what becomes of their errors."""
+"""Registers the commands, and turns their errors into a message and an exit code."""
 
 import sqlite3
 import sys

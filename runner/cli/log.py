@@ -45,13 +45,13 @@ def log(
     if len(scored := history.charted(starts)) > 1:
         _print_chart(scored, unit)
     if tagged:
-        cells = [[f"{opened.folders.name}@{tag.name}", history.moment(tag.time), tag.run] for tag in tagged]
+        cells = [[f"{opened.folders.name}@{tag.name}", wording.date_and_time(tag.time), tag.run] for tag in tagged]
         terminal.section("Tags", terminal.table(["tag", "made", "run"], cells))
 
 
 def _print_entry(start: Start, unit: str) -> None:
     state = "" if start.state in ("finished", "done") else f"({start.state})"
-    heading = [f"{start.number:<3}", history.moment(start.time), state, " ".join(start.note.split())]
+    heading = [f"{start.number:<3}", wording.date_and_time(start.time), state, " ".join(start.note.split())]
     terminal.say("  ".join(filter(None, heading)), "bold")
     scores = {start.metric: start.score, on_test_rows(start.metric): start.test_score}
     scored = ", ".join(f"{name} {wording.number(score)}" for name, score in scores.items() if score is not None)

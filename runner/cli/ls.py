@@ -1,6 +1,5 @@
 """`sweeplab ls`: the sweeps of a folder, or the trials or runs of one."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, cast
@@ -53,27 +52,30 @@ def ls(
         terminal.print_json([line.row for line in chosen[: limit or None]])
         return
     varying = ranking.varying(line.standing.runs[0] for line in lines)
-    metrics = {"seconds"}.union(*(run.metrics for line in lines for run in line.standing.runs)) - {opened.facts.metric}
-    asked = [name for name in selection.mentioned(where or (), sort) if name in metrics]
-    if opened.facts.state == "tracked":  # which may log anything
-        logged = (name for line in lines for run in line.standing.runs for name in run.metrics if name in metrics)
-        asked = list(dict.fromkeys([*asked, *(name for name in logged if name not in COLUMNS)]))[
-            : max(len(asked), _MORE_METRICS)
-        ]
+    metrics = _more_metrics(lines, opened.facts, selection.mentioned(where or (), sort))
     for title in dict.fromkeys(["", *(line.title for line in chosen)]):
         group = [line for line in chosen if line.title == title]
         shown = group[: _SHOWN if limit is None else limit or None]
         if title:
             terminal.say(f"\n{title}", "bold underline")
-        terminal.console().print(_table(shown, opened.facts, varying, asked) if shown else "Nothing to show.")
+        terminal.console().print(_table(shown, opened.facts, varying, metrics) if shown else "Nothing to show.")
         if len(shown) < len(group):
             terminal.say(f"{len(group) - len(shown):,} more: --limit 0 shows all.", "dim")
 
 
-def _table(lines: Sequence[listing.Line], facts: Facts, varying: Sequence[str], asked: Sequence[str]) -> Table:
-    more = {name: [wording.number(cast(float | None, line.row.get(name))) for line in lines] for name in asked}
+def _more_metrics(lines: Sequence[listing.Line], facts: Facts, mentioned: Sequence[str]) -> list[str]:
+    """Those to show beside the ranking one: what --where and --sort name, and the first that a tracked sweep logs."""
+    runs = [run for line in lines for run in line.standing.runs]
+    logged = dict.fromkeys(name for run in runs for name in run.metrics if name != facts.metric)
+    asked = [name for name in dict.fromkeys(mentioned) if name in logged or name == "seconds"]
+    others = [name for name in logged if name not in (*asked, *COLUMNS)] if facts.state == "tracked" else []
+    return [*asked, *others][: max(len(asked), _MORE_METRICS)]
+
+
+def _table(lines: Sequence[listing.Line], facts: Facts, varying: Sequence[str], metrics: Sequence[str]) -> Table:
+    more = {name: [wording.number(cast(float | None, line.row.get(name))) for line in lines] for name in metrics}
     times = [max(run.updated for run in line.standing.runs) for line in lines]
-    more |= {"updated": [wording.age(time.time() - each) if each else "" for each in times]} if any(times) else {}
+    more |= {"updated": [wording.age(each) for each in times]} if any(times) else {}
     table = terminal.leaderboard([line.standing for line in lines], facts, varying, more)
     if "run" in lines[0].row:
         table.columns[0].header = "run"
@@ -98,7 +100,7 @@ def _print_sweeps(found: Sequence[sweeps.Overview], out: Path, as_json: bool) ->
             each.progress,
             *(wording.number(column[place]) for column in scores.values()),
             each.metric,
-            wording.age(time.time() - each.updated) if each.updated else "",
+            wording.age(each.updated),
         ]
         for place, each in enumerate(found)
     ]

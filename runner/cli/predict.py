@@ -13,7 +13,6 @@ from runner.errors import InputError
 from runner.report.spreadsheet import cell
 from runner.results.sweeps import open_run
 from runner.store.files import write_whole
-from runner.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +72,7 @@ def _csv(frame: pd.DataFrame, for_terminal: bool) -> str:
     """With no text that a spreadsheet would run as a formula, or a terminal as a command."""
 
     def guarded(text: str) -> str:
-        return cell(printable(text) if for_terminal else text)
+        return cell(wording.printable(text) if for_terminal else text)
 
     for name in [name for name, values in frame.items() if values.dtype.kind not in "biufM"]:
         frame[name] = frame[name].astype("category").map(guarded, na_action="ignore")

@@ -59,7 +59,7 @@ def _sweep(request: Request) -> int:
 
     with closing(Display()) as display:
         outcome = sweep(request, display)
-    _sum_up(outcome, request, time.monotonic() - began)
+    _print_summary(outcome, request, time.monotonic() - began)
     statuses = {run.status for standing in outcome.standings for run in standing.runs}
     return INTERRUPTED if outcome.facts.state == "interrupted" else int("failed" in statuses or "done" not in statuses)
 
@@ -102,7 +102,7 @@ def _list_trials(request: Request) -> int:
     return 0
 
 
-def _sum_up(outcome: Outcome, request: Request, seconds: float) -> None:
+def _print_summary(outcome: Outcome, request: Request, seconds: float) -> None:
     facts, verdict, folders = outcome.facts, outcome.verdict, request.folders
     runs = [run for standing in outcome.standings for run in standing.runs]
     counts = [f"{outcome.trained:,} trained in {wording.duration(seconds)}"]

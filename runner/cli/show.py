@@ -9,7 +9,6 @@ from runner.cli import terminal
 from runner.cli.options import Json, Out, Reference
 from runner.cli.plot import plot
 from runner.records import Provenance, Run
-from runner.report.history import moment
 from runner.results.sweeps import open_run
 from runner.store.models import formula
 
@@ -31,9 +30,8 @@ def show(reference: Reference, out: Out = Path(), as_json: Json = False) -> None
         terminal.print_json({"sweep": sweep.folders.name, **vars(run), **record})
         return
     terminal.say(sweep.label(run) + f" ({run.name})" * bool(sweep.folders.tag), "bold")
-    terminal.console().print(
-        terminal.status(run.status) + _course(run) + (f", on {when}" if (when := moment(run.updated)) else "")
-    )
+    when = wording.date_and_time(run.updated)
+    terminal.console().print(terminal.status(run.status) + _how_it_trained(run) + (f", on {when}" if when else ""))
     if run.note:
         terminal.section("Note", run.note)
     if run.reason:
@@ -69,7 +67,7 @@ def _numbers(values: Mapping[str, float]) -> dict[str, str]:
     return {name: wording.number(value) for name, value in values.items()}
 
 
-def _course(run: Run) -> str:
+def _how_it_trained(run: Run) -> str:
     if run.members:
         return f", the mean of {len(run.members)} models, which trained for {wording.duration(run.seconds)}"
     if run.unit == "step":

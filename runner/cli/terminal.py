@@ -14,8 +14,6 @@ from runner.ranking import Standing
 from runner.records import Facts
 from runner.wording import printable
 
-Columns = Mapping[str, Sequence[str]]
-
 _COLOURS = {"failed": "red", "diverged": "yellow", "interrupted": "yellow", "pruned": "dim", "running": "cyan"}
 
 
@@ -81,7 +79,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], right: 
 
 
 def leaderboard(
-    standings: Sequence[Standing], facts: Facts, varying: Sequence[str], more: Columns | None = None
+    standings: Sequence[Standing], facts: Facts, varying: Sequence[str], more: Mapping[str, Sequence[str]] | None = None
 ) -> Table:
     """One row per trial, in the order given. `more` has extra numeric columns."""
     more = dict(more or {})

@@ -15,17 +15,9 @@ MOST_BUCKETS = 120
 BUCKETS_IN_ALL = 40_000
 MOST_CURVES = 12  # of a trial
 
-History = Mapping[str, Array]
 
-
-def watched(history: History, metric: str) -> str:
-    """The ranking metric if it is logged every epoch, or else a loss."""
-    return metric if metric in history else "val_loss" if "val_loss" in history else "loss"
-
-
-def stack(histories: Sequence[History], name: str) -> Array:
+def stack(curves: Sequence[Array]) -> Array:
     """(runs, epochs), with NaN where a run had stopped or was not finite."""
-    curves = [history[name] for history in histories if name in history]
     values = np.full((len(curves), max(map(len, curves), default=0)), np.nan)
     for row, curve in zip(values, curves, strict=True):
         row[: len(curve)] = curve
@@ -103,7 +95,7 @@ def summarise_all(runs: Sequence[Mapping[str, Curve]], names: Sequence[str], buc
 def _on_shared_steps(curves: Sequence[Curve]) -> tuple[Array, Array]:
     steps = max((curve.steps for curve in curves), key=len)
     if all(np.array_equal(curve.steps, steps[: len(curve.steps)]) for curve in curves):  # as epochs are: no sorting
-        return steps, stack([{"": curve.values} for curve in curves], "")
+        return steps, stack([curve.values for curve in curves])
     steps, columns = aligned({str(place): curve for place, curve in enumerate(curves)})
     return steps, np.array(list(columns.values()))
 

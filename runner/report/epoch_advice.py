@@ -20,8 +20,9 @@ FEWEST_EPOCHS = 5
 
 def advise(leader: Entry) -> list[str]:
     histories = [aligned(leader.store.curves(run.name))[1] for run in leader.standing.runs]
-    name = curves.watched(histories[0], leader.facts.metric)
-    watched, loss = curves.stack(histories, name), curves.stack(histories, "loss")
+    # Some ranking metrics are not logged every epoch.
+    name = next((each for each in (leader.facts.metric, "val_loss") if each in histories[0]), "loss")
+    watched, loss = (curves.stack([own[key] for own in histories if key in own]) for key in (name, "loss"))
     epochs = int(np.isfinite(watched).all(axis=0).sum())  # that every run reached
     if epochs < FEWEST_EPOCHS:
         return []

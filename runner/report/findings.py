@@ -20,7 +20,7 @@ FEWEST_ROWS = 20
 NOTICEABLE = 0.005  # as a share of a score
 
 # Why trials were not tested against each other.
-Doubt = Literal["no validation", "few rows", "one run", "no predictions", "unknown data"]
+WhyUntested = Literal["no validation", "few rows", "one run", "no predictions", "unknown data"]
 # How the leader does against a baseline. `ahead` could be chance, and `untested` is a lead that cannot be tested.
 Outcome = Literal["beaten", "ahead", "untested", "unbeaten"]
 
@@ -90,7 +90,7 @@ class Findings:
     varying: Sequence[str]
     design: Design
     baseline_results: BaselineResults | None
-    doubt: Doubt | None = None
+    why_untested: WhyUntested | None = None
     baselines: Sequence[Baseline] = ()
     test: float | None = None  # the score of best/ on the test rows
     test_interval: tuple[float, float] | None = None
@@ -116,7 +116,7 @@ class Findings:
         return self.entries[0] if self.entries and self.entries[0].standing.complete else None
 
     @property
-    def champions(self) -> list[Entry]:
+    def best_per_architecture(self) -> list[Entry]:
         """Each architecture's best trial, best first."""
         first: dict[str, Entry] = {}
         for entry in self.entries:
@@ -136,7 +136,7 @@ class Findings:
         tested = [(each.test, each) for each in self.baselines if each.test is not None]
         scored, shown = tested or [(each.score, each) for each in self.baselines], self.ensemble or self.leader
         interval, higher = self.test_interval if tested else shown and shown.interval, self.facts.higher
-        if not scored or not interval or self.doubt == "no validation":
+        if not scored or not interval or self.why_untested == "no validation":
             return None
         score, best = max(scored, key=lambda pair: statistics.lead(pair[0], 0, higher))
         return best if statistics.lead(score, interval[higher], higher) > NOTICEABLE * abs(score) else None
@@ -157,7 +157,7 @@ def examine(stores: Sequence[Store]) -> Findings:
     if not found.leader:
         return found
     leading = samples.of_trial(found.leader.store, found.leader.standing.runs)
-    found = replace(found, doubt=_doubt(found, leading))
+    found = replace(found, why_untested=_why_untested(found, leading))
     found = replace(found, entries=_tested(found, samples, leading))
     return _with_baselines(samples, *_with_ensemble(found, samples, leading))
 
@@ -170,14 +170,14 @@ def _with_ensemble(found: Findings, samples: Samples, leading: Sample) -> tuple[
         return found, leading
     sample = samples.of_ensemble(leader.store, run)
     interval = statistics.interval(sample, found.design) if found.facts.data else None
-    beaten = not found.doubt and statistics.beats(leading, sample, found.design, _contenders(found))
+    beaten = not found.why_untested and statistics.beats(leading, sample, found.design, _candidates(found))
     ensemble = Ensemble(leader.best, len(run.members), sample.mean, interval, run.metrics, beaten)
     return replace(found, ensemble=ensemble), sample
 
 
-def _contenders(found: Findings) -> int:
+def _candidates(found: Findings) -> int:
     """How many trials could have come first."""
-    return sum(not e.repeated and bool(found.doubt or e.tied or e is found.leader) for e in found.complete)
+    return sum(not e.repeated and bool(found.why_untested or e.tied or e is found.leader) for e in found.complete)
 
 
 def _ranked(stores: Sequence[Store], sweeps: Sequence[Facts]) -> tuple[list[Entry], list[str]]:
@@ -197,7 +197,7 @@ def _identity(entry: Entry) -> object:
     return frozenset(run.digest for run in entry.standing.runs), "" if entry.facts.data else entry.facts.name
 
 
-def _doubt(found: Findings, leading: Sample) -> Doubt | None:
+def _why_untested(found: Findings, leading: Sample) -> WhyUntested | None:
     if len(found.sweeps) > 1 and not found.facts.data:
         return "unknown data"
     if not found.facts.metric.startswith("val_"):
@@ -206,7 +206,7 @@ def _doubt(found: Findings, leading: Sample) -> Doubt | None:
         return "few rows"
     if len(leading.scores) == 1:
         return "one run"
-    return "no predictions" if found.design.folds == 1 and leading.pulls is None else None
+    return "no predictions" if found.design.folds == 1 and leading.contributions is None else None
 
 
 def _tested(found: Findings, samples: Samples, leading: Sample) -> list[Entry]:
@@ -217,7 +217,7 @@ def _tested(found: Findings, samples: Samples, leading: Sample) -> list[Entry]:
         sample = samples.of_trial(entry.store, entry.standing.runs)  # a value a row, so one at a time
         intervals.append(statistics.interval(sample, found.design))
         gaps.append(statistics.gaps(leading, sample, found.design))
-    tied = [not (found.doubt or apart) for apart in (False, *statistics.told_apart(gaps))]
+    tied = [not (found.why_untested or worse) for worse in (False, *statistics.significantly_worse(gaps))]
     results = {_identity(e): (i, t) for e, i, t in zip(distinct, intervals, tied, strict=True)}
     tested = []
     for entry in found.complete:
@@ -230,12 +230,12 @@ def _with_baselines(samples: Samples, found: Findings, leading: Sample) -> Findi
     leader, design, testing = found.entries[0], found.design, samples.test_design
     final = samples.of_best_on_test_rows(leader.store, leader.best) if leader.best and found.facts.data else None
     on_test = samples.of_baselines(on_test_rows=True) if final else {}
-    testable, baselines = found.doubt not in ("few rows", "no validation"), []
+    testable, baselines = found.why_untested not in ("few rows", "no validation"), []
     for key, sample in samples.of_baselines().items():
-        sure = testable and statistics.beats(leading, sample, design, _contenders(found))
+        sure = testable and statistics.beats(leading, sample, design, _candidates(found))
         outcome, tested = _outcome(leading, sample, design, sure, samples.built_in), on_test.get(key)
         if final and tested:
-            if final.pulls is not None:
+            if final.contributions is not None:
                 sure = testing.rows >= FEWEST_ROWS and statistics.beats(final, tested, testing)
             outcome = _outcome(final, tested, testing, sure, samples.built_in)
         name, interval = found.baseline_names[key], statistics.interval(sample, design)

@@ -65,7 +65,7 @@ def of_leader(found: Findings) -> dict[str, Any]:
     if not (leader and data and results):
         return {}
     if results.points:
-        return {"curve": fitted_curves.of_champions(found, results.points)}
+        return {"curve": fitted_curves.of_architectures(found, results.points)}
     parts = filter(None, [_test_part(leader, data, results), _held_part(found, leader, data, results)])
     charts = [_classes(part, data.classes) if data.classes else _errors(part, data.targets) for part in parts]
     return {"parts": charts} if charts else {}

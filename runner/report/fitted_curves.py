@@ -1,4 +1,4 @@
-"""Where there is one numeric feature: each architecture's saved model as a curve, and the curves on the way to it."""
+"""Where there is one numeric feature: each architecture's saved model as a curve, and that curve in earlier epochs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from runner.report.findings import Entry, Findings
 DIGITS = 7  # a year or a timestamp varies only in its last digits
 
 
-def of_champions(found: Findings, points: Mapping[str, Array]) -> dict[str, Any]:
+def of_architectures(found: Findings, points: Mapping[str, Array]) -> dict[str, Any]:
     """`points` are those of `BaselineResults`."""
     data = found.facts.data
     assert data, "only a sweep of a config has points"
@@ -22,7 +22,7 @@ def of_champions(found: Findings, points: Mapping[str, Array]) -> dict[str, Any]
     grid = None if data.split == "ordered" and data.folds[1:] else points["grid"]
     lines = [
         line | {"architecture": found.architectures.index(entry.architecture), "label": entry.label}
-        for entry in found.champions
+        for entry in found.best_per_architecture
         if entry.standing.complete and (line := _line(entry, grid))
     ]
     rows = {name: rounded(points[name], DIGITS + 3) for name in ("train", "validation")}
@@ -36,10 +36,10 @@ def _line(entry: Entry, grid: Array | None) -> dict[str, Any] | None:
     stored = [entry.store.arrays(run.name, "curves") for run in runs]
     if not all(stored) or (grid := stored[0].get("grid", grid)) is None:
         return None
-    ways = [_before_saved(run, curves, entry.facts.keep) for run, curves in zip(runs, stored, strict=True)]
+    earlier = [_before_saved(run, curves, entry.facts.keep) for run, curves in zip(runs, stored, strict=True)]
     frames = []
-    for epoch in sorted(set().union(*ways)):
-        y = np.mean([way.get(epoch, curves["saved"]) for way, curves in zip(ways, stored, strict=True)], axis=0)
+    for epoch in sorted(set().union(*earlier)):
+        y = np.mean([own.get(epoch, curves["saved"]) for own, curves in zip(earlier, stored, strict=True)], axis=0)
         frames.append(_frame(f"epoch {epoch:,}", y, _slope_and_intercept(grid, y) if len(model.line) == 2 else []))
     saved = np.mean([curves["saved"] for curves in stored], axis=0)
     frames.append(_frame(_description(model, entry), saved, list(model.line) if len(model.line) == 2 else []))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
@@ -56,18 +55,14 @@ def _settings(run: Run) -> dict[str, object]:
     return {"architecture": run.architecture, "seed": run.seed, **run.parameters}
 
 
-def moment(time: float) -> str:
-    """In local time. Tracked runs from before format 3 have none."""
-    return datetime.fromtimestamp(time).strftime("%Y-%m-%d %H:%M") if 0 < time < 2**36 else ""
-
-
 def charted(starts: Sequence[Start]) -> list[Start]:
-    """Those that have a score in the latest metric."""
+    """The entries that have a score in the latest metric."""
     scored = [start for start in starts if start.score is not None]
     return [start for start in scored if start.metric == scored[-1].metric]
 
 
 def on_new_data(scored: Sequence[Start]) -> list[Start]:
+    """The entries whose data or split differs from that of the one before."""
     return [start for before, start in pairwise(scored) if start.data != before.data]
 
 
@@ -92,7 +87,6 @@ def section(store: Store, facts: Facts) -> dict[str, Any] | None:
         "tested": any(start.test_score is not None for start in shown),
         "tags": tagged,
         "chart": _chart(scored) if len(scored := charted(shown)) > 1 else None,
-        "moment": moment,
     }
 
 

@@ -17,7 +17,7 @@ from runner.store.models import formula
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Failure:
     """The runs that ended for one reason."""
 
     status: str
@@ -90,13 +90,13 @@ def _run(run: Run, entry: Entry) -> dict[str, Any]:
     }
 
 
-def troubles(found: Findings) -> list[Trouble]:
+def failures(found: Findings) -> list[Failure]:
     """Failed runs, then diverged ones, grouped by the first line of their reason."""
     groups: dict[tuple[str, str], list[Run]] = {}
     for status in ("failed", "diverged"):
         for run in (run for entry in found.entries for run in entry.standing.runs if run.status == status):
             groups.setdefault((status, run.reason.partition("\n")[0]), []).append(run)
     return [
-        Trouble(status, reason, runs[0].reason.partition("\n")[2], [run.name for run in runs])
+        Failure(status, reason, runs[0].reason.partition("\n")[2], [run.name for run in runs])
         for (status, reason), runs in groups.items()
     ]

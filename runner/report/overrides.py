@@ -12,7 +12,7 @@ from runner.report.findings import Entry
 
 
 class Overrides:
-    """For the config of one trial's sweep."""
+    """Writes options for the config that one trial came from."""
 
     def __init__(self, entry: Entry) -> None:
         origin = entry.store.provenance(entry.facts.provenance)

@@ -70,8 +70,8 @@ def render(found: Findings, verdict: Verdict, stores: Sequence[Store], path: Pat
             heat_axes=axes,
             heat_maps=effects.heat_maps(found, axes),
             history=None if stores[1:] else history.section(stores[0], found.facts),
-            troubles=leaderboard.troubles(found),
-            models=[_model(entry) for entry in found.champions],
+            failures=leaderboard.failures(found),
+            models=[_model(entry) for entry in found.best_per_architecture],
             sweeps=[_sweep(store, facts, path) for store, facts in zip(stores, found.sweeps, strict=True)],
             # A script, not JSON, since it may hold NaN. With no `<` in it, no name can end its element.
             charts=Markup(json.dumps(charts, separators=(",", ":")).replace("<", "\\u003c")),

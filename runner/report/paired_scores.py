@@ -41,10 +41,11 @@ def _samples(task: Task, rows: Predictions, units: Array | None) -> dict[str, Sa
     if rows.weight is not None and not rows.weight.any():
         return {}
     units = None if units is None else np.unique(units, return_inverse=True)[1]
-    return {
-        name: Sample(np.array([value]), pulls=statistics.pulls(influence(name, rows), units, len(rows.y))[None])
-        for name, value in rows.score(task).items()
-    }
+    samples = {}
+    for name, value in rows.score(task).items():
+        contributions = statistics.contributions(influence(name, rows), units, len(rows.y))
+        samples[name] = Sample(np.array([value]), contributions=contributions[None])
+    return samples
 
 
 def _design(metric: str, rows: Predictions) -> Design:

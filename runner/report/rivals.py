@@ -10,10 +10,10 @@ MOST_NAMED = 4  # architectures, or values of one parameter
 
 def compared(found: Findings, leader: Entry) -> list[str]:
     others = [entry for entry in found.complete[1:] if not entry.repeated]
-    if not others and found.doubt not in ("no validation", "unknown data"):
+    if not others and found.why_untested not in ("no validation", "unknown data"):
         return ["There is no other complete trial to compare it with."]
-    if found.doubt:
-        return [f"There is no clear winner: {_doubt(found)}."]
+    if found.why_untested:
+        return [f"There is no clear winner: {_why_untested(found)}."]
     if not any(entry.tied for entry in others):
         whom = "the other trial" if len(others) == 1 else f"all {len(others):,} other complete trials"
         next_best = f"the next best, {others[0].label}, scores {number(others[0].score)}"
@@ -26,10 +26,10 @@ def compared(found: Findings, leader: Entry) -> list[str]:
 
 def _architectures(found: Findings, leader: Entry) -> str:
     """An architecture loses if all of its trials are significantly worse than the best trial."""
-    rivals = [entry for entry in found.champions[1:] if entry.standing.complete]
-    standing = {entry.architecture for entry in found.entries if entry.tied}
-    level = [entry for entry in rivals if entry.architecture in standing]
-    beaten = [entry for entry in rivals if entry.architecture not in standing]
+    rivals = [entry for entry in found.best_per_architecture[1:] if entry.standing.complete]
+    tied = {entry.architecture for entry in found.entries if entry.tied}
+    level = [entry for entry in rivals if entry.architecture in tied]
+    beaten = [entry for entry in rivals if entry.architecture not in tied]
     beats = f"beats even the best trial of {_named(beaten)} by more than chance explains"
     if not level:
         return f"{leader.architecture} is the best architecture: it {beats}." if beaten else ""
@@ -37,8 +37,8 @@ def _architectures(found: Findings, leader: Entry) -> str:
     return f"{text} than {leader.architecture}{f', which {beats}' if beaten else ''}."
 
 
-def _named(champions: Sequence[Entry]) -> str:
-    names = [f"{entry.architecture} ({number(entry.score)})" for entry in champions]
+def _named(entries: Sequence[Entry]) -> str:
+    names = [f"{entry.architecture} ({number(entry.score)})" for entry in entries]
     return listing([*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"] if names[MOST_NAMED:] else names)
 
 
@@ -90,19 +90,19 @@ def _cost(entry: Entry) -> tuple[int, float]:
     return run.size, planned if isinstance(planned, int) else run.epochs
 
 
-def _doubt(found: Findings) -> str:
+def _why_untested(found: Findings) -> str:
     data, rows = found.facts.data, found.design.rows
-    if found.doubt == "unknown data":
+    if found.why_untested == "unknown data":
         return "a tracked sweep does not record its data, so it is not known whether these were scored on the same rows"
-    if found.doubt == "no validation":
+    if found.why_untested == "no validation":
         if not data:
             return "only a metric whose name starts with val_ is taken to be of unseen rows"
         remedy = "rank by a val_ metric" if data.validated else "set data.validation or data.folds"
         return f"training rows reward memorising, so {remedy} to score on unseen rows"
-    if found.doubt == "few rows":
+    if found.why_untested == "few rows":
         remedy = "set data.folds to validate on every row" if found.design.folds == 1 else "only more data can help"
         return f"{count(rows, 'validation row')} are too few to compare trials, so {remedy}"
-    if found.doubt == "one run":
+    if found.why_untested == "one run":
         remedy = "set seeds to 3 or more" if data else "repeat each trial with several seeds"
         return f"with one run a trial the lead may be a lucky seed, so {remedy}"
     remedy = ", so set data.folds" if data and data.split != "given" else ""

@@ -14,7 +14,7 @@ _OWN = frozenset((*COLUMNS, *_LISTED))
 def of_runs(runs: Sequence[Run], sized: bool = True) -> list[Row]:
     """All have the same keys. Without the model's size, these are the rows of results.csv."""
     headings = _headings(runs, _LISTED if sized else ())
-    unknown = _apart(dict.fromkeys(name for run in runs for name in run.metrics))
+    unknown = _prefixed(dict.fromkeys(name for run in runs for name in run.metrics))
     return [
         {
             "run": run.name,
@@ -25,7 +25,7 @@ def of_runs(runs: Sequence[Run], sized: bool = True) -> list[Row]:
             "seed": run.seed,
             "fold": run.fold,
             **unknown,
-            **_apart(run.metrics),
+            **_prefixed(run.metrics),
             "best_epoch": run.best_epoch,
             "seconds": run.seconds,
             **({"size": run.size} if sized else {}),
@@ -43,7 +43,7 @@ def of_trials(standings: Sequence[Standing]) -> list[Row]:
             "status": entry.status,
             "architecture": entry.architecture,
             **{heading: entry.parameters.get(name) for name, heading in headings.items()},
-            **_apart(_means(run for run in entry.runs if run.status == "done")),
+            **_prefixed(_means(run for run in entry.runs if run.status == "done")),
             "runs": len(entry.runs),
             "seconds": fsum(run.seconds for run in entry.runs) / len(entry.runs),
             "size": entry.runs[0].size,
@@ -59,7 +59,7 @@ def _headings(runs: Sequence[Run], more: Sequence[str]) -> dict[str, str]:
     return {name: f"parameters.{name}" if name in taken else name for name in names}
 
 
-def _apart(metrics: Mapping[str, float | None]) -> Mapping[str, float | None]:
+def _prefixed(metrics: Mapping[str, float | None]) -> Mapping[str, float | None]:
     """A tracked metric named like another column becomes `metrics.<name>`."""
     if _OWN.isdisjoint(metrics):
         return metrics

@@ -23,7 +23,7 @@ class Samples:
 
     @property
     def design(self) -> Design:
-        """That of the scores which rank trials."""
+        """How the scores that rank trials were measured."""
         name, data = self.facts.metric.removeprefix("val_"), self.facts.data
         if not data or not data.folds:
             return Design(name, self.facts.higher, rows=0)
@@ -46,7 +46,7 @@ class Samples:
 
     @property
     def built_in(self) -> bool:
-        """Whether the ranking metric is. One of the config's own may have taken the name of a built-in one."""
+        """Whether the ranking metric is built in, and not one of the config's own under the same name."""
         name = self.design.metric
         replaced = name in metrics.FOR_RARE_CLASSES and self.results and self.results.extra not in ("", name)
         return name in metrics.BUILT_IN and not replaced
@@ -60,17 +60,17 @@ class Samples:
         return Sample(scores, tuple(run.seed for run in runs), self._of_runs(store, runs), runs.index(planned[0]))
 
     def of_ensemble(self, store: Store, run: Run) -> Sample:
-        pulls = self._of_runs(store, [run]) if self.design.folds == 1 else None
-        return Sample(store.arrays(run.name, "folds")[self.facts.metric], pulls=pulls)
+        contributions = self._of_runs(store, [run]) if self.design.folds == 1 else None
+        return Sample(store.arrays(run.name, "folds")[self.facts.metric], contributions=contributions)
 
     def of_best_on_test_rows(self, store: Store, best: Best) -> Sample | None:
         if (score := best.test.get(f"test_{self.design.metric}")) is None:
             return None
-        held, predicted, pulls = self.results and self.results.test, store.arrays(best.run, "test"), None
+        held, predicted, contributions = self.results and self.results.test, store.arrays(best.run, "test"), None
         if held and predicted and (run := store.run(best.run)):
             rows = Predictions(held.y, predicted["predicted"], held.weight, run.threshold)
-            pulls = self._pulls(held, [rows], self.test_design)
-        return Sample(np.array([score]), pulls=pulls)
+            contributions = self._contributions(held, [rows], self.test_design)
+        return Sample(np.array([score]), contributions=contributions)
 
     def of_baselines(self, on_test_rows: bool = False) -> dict[str, Sample]:
         test = [self.results.test] if self.results and self.results.test else []
@@ -78,18 +78,21 @@ class Samples:
         samples = {}
         for name in parts[0].scores if parts else ():
             if all(design.metric in held.scores.get(name, ()) for held in parts):
-                pulls = self._pulls(parts[0], [parts[0].of_baseline(name)], design) if len(parts) == 1 else None
-                samples[name] = Sample(np.array([held.scores[name][design.metric] for held in parts]), pulls=pulls)
+                scores, first = np.array([held.scores[name][design.metric] for held in parts]), parts[0]
+                contributions = None if parts[1:] else self._contributions(first, [first.of_baseline(name)], design)
+                samples[name] = Sample(scores, contributions=contributions)
         return samples
 
     def _of_runs(self, store: Store, runs: Sequence[Run]) -> Array | None:
-        held = self.held
-        return self._pulls(held[0], [held[0].of_run(store, run.name) for run in runs], self.design) if held else None
+        if not (held := self.held):
+            return None
+        return self._contributions(held[0], [held[0].of_run(store, run.name) for run in runs], self.design)
 
-    def _pulls(self, held: HeldOut, models: Sequence[Predictions | None], design: Design) -> Array | None:
+    def _contributions(self, held: HeldOut, models: Sequence[Predictions | None], design: Design) -> Array | None:
         """None for a metric that is not built in, and without the predictions or the groups to resample."""
         split, stored = self.facts.data.split if self.facts.data else "", [rows for rows in models if rows]
         if not self.built_in or len(stored) < len(models) or (split == "grouped" and held.groups is None):
             return None
         units = statistics.blocks(len(held.y)) if split == "ordered" and held.groups is None else held.groups
-        return np.array([statistics.pulls(influence(design.metric, rows), units, design.rows) for rows in stored])
+        influences = (influence(design.metric, rows) for rows in stored)
+        return np.array([statistics.contributions(each, units, design.rows) for each in influences])

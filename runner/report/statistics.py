@@ -38,12 +38,17 @@ class Sample:
 
     scores: Array  # over folds: one a fold, with its seeds averaged. On one split: one a seed
     seeds: tuple[int, ...] = ()
-    pulls: Array | None = None  # (seeds, units) on one split, where predictions are stored: see `pulls`
+    contributions: Array | None = None  # (seeds, units) on one split, where predictions are stored
     first: int = 0  # on one split, the place of the seed whose model stands for the trial
 
     @property
     def mean(self) -> float:
         return float(self.scores.mean())
+
+    def only(self, place: int) -> Sample:
+        """That of one seed or fold."""
+        contributions = None if self.contributions is None else self.contributions[[place]]
+        return Sample(self.scores[[place]], contributions=contributions)
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,11 @@ def blocks(rows: int) -> Array:
     return np.arange(rows) * min(MOST_BLOCKS, max(2, math.isqrt(rows))) // rows
 
 
-def pulls(values: Array, units: Array | None, rows: int) -> Array:
+def contributions(values: Array, units: Array | None, rows: int) -> Array:
     """Each resampled unit's contribution to the score. Their squares sum to the bootstrap variance.
 
     `values` is the `influence` of the stored ones among `rows` rows. A unit is a row, unless `units` numbers
-    groups or blocks from 0. Only independent rows get credit for those that were scored but not stored.
+    groups or blocks from 0. Unstored rows lower the variance only where rows are independent.
     """
     centred: Array = (values - values.mean()) / len(values)
     return centred * math.sqrt(len(values) / rows) if units is None else np.bincount(units, centred)
@@ -85,14 +90,16 @@ def pulls(values: Array, units: Array | None, rows: int) -> Array:
 def interval(sample: Sample, design: Design) -> tuple[float, float] | None:
     """The 95% interval of a trial's score, widened to that of the seed that stands for it. None without repeats."""
     ends = _interval(sample, design)
-    if ends and sample.pulls is not None and len(sample.scores) > 1:
-        own = _interval(Sample(sample.scores[[sample.first]], pulls=sample.pulls[[sample.first]]), design) or ends
+    if ends and sample.contributions is not None and len(sample.scores) > 1:
+        own = _interval(sample.only(sample.first), design) or ends
         return min(ends[0], own[0]), max(ends[1], own[1])
     return ends
 
 
 def _interval(sample: Sample, design: Design) -> tuple[float, float] | None:
-    parts = _repeats(sample.scores, design) + ([] if sample.pulls is None else _rows(sample.pulls.mean(axis=0)))
+    parts = _noise_of_repeats(sample.scores, design)
+    if sample.contributions is not None:
+        parts += _noise_of_rows(sample.contributions.mean(axis=0))
     if not parts:
         return None
     mean, margin = sample.mean, Estimate(sample.mean, parts, _least_error(sample, design)).margin(ALPHA / 2)
@@ -108,13 +115,13 @@ def _interval(sample: Sample, design: Design) -> tuple[float, float] | None:
 def gap(leader: Sample, other: Sample, design: Design) -> Estimate:
     """The leader's lead, paired on rows, seeds and folds. It has no parts where its noise cannot be known."""
     if design.folds > 1:
-        parts = _repeats(leader.scores - other.scores, design)
-    elif leader.pulls is None or other.pulls is None or not (rows := _rows(leader.pulls.mean(0) - other.pulls.mean(0))):
+        parts = _noise_of_repeats(leader.scores - other.scores, design)
+    elif not (rows := _paired_noise_of_rows(leader, other)):
         parts = []
     elif leader.seeds == other.seeds:
-        parts = rows + _repeats(leader.scores - other.scores, design)
+        parts = rows + _noise_of_repeats(leader.scores - other.scores, design)
     else:
-        parts = rows + _repeats(leader.scores, design) + _repeats(other.scores, design)
+        parts = rows + _noise_of_repeats(leader.scores, design) + _noise_of_repeats(other.scores, design)
     return Estimate(lead(leader.mean, other.mean, design.higher), parts, _least_error(leader, design))
 
 
@@ -123,33 +130,31 @@ def gaps(leader: Sample, rival: Sample, design: Design) -> tuple[Estimate, Estim
 
     One disastrous run adds so much variance that the first shows nothing, however bad the rival's other runs are.
     """
-    place = [int(rival.scores.argmax() if design.higher else rival.scores.argmin())]
-    luckiest = Sample(rival.scores[place], pulls=None if rival.pulls is None else rival.pulls[place])
+    luckiest = rival.only(int(rival.scores.argmax() if design.higher else rival.scores.argmin()))
     paired = gap(leader, rival, design)
     if len(rival.scores) == 1:  # in a comparison of sweeps; one run says nothing of its seeds
         return replace(paired, parts=()), replace(paired, parts=())
     return paired, gap(leader, luckiest, design)
 
 
-def told_apart(rivals: Sequence[tuple[Estimate, Estimate]]) -> list[bool]:
+def significantly_worse(rivals: Sequence[tuple[Estimate, Estimate]]) -> list[bool]:
     """Which rivals the leader beats, given the `gaps` of each, allowing for their number and for its being picked.
 
-    Any of m trials in question could have come first by luck and pushed out the truly best one, so they share ALPHA,
-    as in subset selection. In question are the leader, the rival at hand and all that failed the test, until no more
-    do.
+    Any of m trials could have come first by luck, so each test is at ALPHA / m, as in subset selection. m counts the
+    leader, the rival being tested, and the rivals that are not shown to be worse. The tests repeat until m settles.
     """
     failed = 0
     while True:
         tail = ALPHA / (failed + 2)
-        apart = [paired.is_positive(tail) or luckiest.is_positive(tail * LUCKIEST) for paired, luckiest in rivals]
-        if apart.count(False) <= failed:
-            return apart
-        failed = apart.count(False)
+        worse = [paired.is_positive(tail) or luckiest.is_positive(tail * LUCKIEST) for paired, luckiest in rivals]
+        if worse.count(False) <= failed:
+            return worse
+        failed = worse.count(False)
 
 
-def beats(leader: Sample, baseline: Sample, design: Design, contenders: int = 1) -> bool:
-    """Whether a model that was picked from `contenders` is better than a baseline by more than chance."""
-    return gap(leader, baseline, design).is_positive(ALPHA / 2 / contenders)
+def beats(leader: Sample, baseline: Sample, design: Design, candidates: int = 1) -> bool:
+    """Whether a model that was picked from `candidates` is better than a baseline by more than chance."""
+    return gap(leader, baseline, design).is_positive(ALPHA / 2 / candidates)
 
 
 def lead(score: float, other: float, higher: bool) -> float:
@@ -157,7 +162,7 @@ def lead(score: float, other: float, higher: bool) -> float:
     return score - other if higher else other - score
 
 
-def _repeats(scores: Array, design: Design) -> list[Part]:
+def _noise_of_repeats(scores: Array, design: Design) -> list[Part]:
     """The noise of a mean over seeds or, with Nadeau and Bengio's term for shared training rows, over folds."""
     if len(scores) < 2:
         return []
@@ -165,10 +170,16 @@ def _repeats(scores: Array, design: Design) -> list[Part]:
     return [(float(scores.var(ddof=1)) * (1 / len(scores) + overlap), len(scores) - 1)]
 
 
-def _rows(pulled: Array) -> list[Part]:
-    if len(pulled) < 2:
+def _noise_of_rows(contributions: Array) -> list[Part]:
+    if (units := len(contributions)) < 2:
         return []
-    return [(float(pulled @ pulled) * len(pulled) / (len(pulled) - 1), len(pulled) - 1)]
+    return [(float(contributions @ contributions) * units / (units - 1), units - 1)]
+
+
+def _paired_noise_of_rows(first: Sample, second: Sample) -> list[Part]:
+    if first.contributions is None or second.contributions is None:
+        return []
+    return _noise_of_rows(first.contributions.mean(axis=0) - second.contributions.mean(axis=0))
 
 
 def _least_error(sample: Sample, design: Design) -> float:

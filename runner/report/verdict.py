@@ -37,16 +37,17 @@ def judge(found: Findings) -> Verdict:
     if found.ensemble:
         sentences = [*_ensemble(found, found.ensemble, leader), *_threshold(found, leader), *baselines, *trials]
     headline = "Check for a leak first" if leaks else _headline(found, leader)
-    formulas = [f"{e.standing.trial}: {line}" for e in found.champions if e.standing.complete and (line := e.formula())]
+    complete = [entry for entry in found.best_per_architecture if entry.standing.complete]
+    formulas = [f"{entry.standing.trial}: {line}" for entry in complete if (line := entry.formula())]
     return Verdict(headline, [*_unfinished(found), *leaks, *sentences], advise(found), formulas)
 
 
 def _headline(found: Findings, leader: Entry) -> str:
-    """What to use, if the scores can tell, and unless a baseline says that it is no network."""
+    """The model to use, which may be a baseline. Where trials could not be tested, only the one that scored best."""
     trial = leader.label if len(leader.label) <= LONGEST_LABEL else f"the best trial of {leader.architecture}"
     model = f"the ensemble of {count(found.ensemble.models, 'model')}" if found.ensemble else trial
     network = "the ensemble" if found.ensemble else "the best network"  # no other is compared with the baselines
-    if found.doubt in ("no validation", "few rows", "unknown data"):
+    if found.why_untested in ("no validation", "few rows", "unknown data"):
         return f"best/ holds {model}" if found.ensemble else f"The best score is that of {model}"
     if found.baselines and found.baselines[0].outcome == "unbeaten" and found.baselines[0].key == "constant":
         return f"{network.capitalize()} does not beat {found.baselines[0].name}"
@@ -147,20 +148,20 @@ def _baselines(found: Findings, leader: Entry) -> list[str]:
     """One sentence on the test rows and the baselines, where there is either."""
     data, tested = found.facts.data, any(baseline.test is not None for baseline in found.baselines)
     subject = "it" if tested or found.ensemble else "the best trial"
-    standing = _standing(found.baselines, tested, subject)
+    outcomes = _against_baselines(found.baselines, tested, subject)
     if found.test is None or not data:
         rows = "On the same rows" if found.design.folds == 1 else "On the same folds"
-        return [f"{rows} {standing}."] if standing else []
+        return [f"{rows} {outcomes}."] if outcomes else []
     text = "" if found.ensemble else f"best/ holds {best_model(leader)}. "
     text += f"On {count(data.test_rows, 'test row')} its {measure(found.facts.metric)} is {number(found.test)}"
     asides = [f"95% interval {span(found.test_interval)}"] if found.test_interval else []
     if leader.best and leader.best.tested > 1:
         asides.append(f"optimistic, since {leader.best.tested} winners have now been scored there")
     text += f" ({'; '.join(asides)})" if asides else ""
-    return [f"{text}. {'There' if tested else 'On the validation rows'} {standing}." if standing else f"{text}."]
+    return [f"{text}. {'There' if tested else 'On the validation rows'} {outcomes}." if outcomes else f"{text}."]
 
 
-def _standing(baselines: Sequence[Baseline], tested: bool, subject: str) -> str:
+def _against_baselines(baselines: Sequence[Baseline], tested: bool, subject: str) -> str:
     """A sentence for each outcome, without the first one's capital and the last one's full stop."""
 
     def named(outcome: str, joint: str = "and") -> str:

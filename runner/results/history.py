@@ -1,18 +1,12 @@
-"""A sweep's history, as `sweeplab log` and the view show it."""
+"""A sweep's history, as a DataFrame."""
 
 from typing import TYPE_CHECKING
 
 from runner.report.history import entries
 from runner.results.sweeps import Sweep
-from runner.store.history import Start
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def starts(sweep: Sweep) -> list[Start]:
-    """Oldest first. A tracked sweep has an entry for each run."""
-    return entries(sweep.store, sweep.facts)
 
 
 def table(sweep: Sweep) -> pd.DataFrame:
@@ -20,7 +14,7 @@ def table(sweep: Sweep) -> pd.DataFrame:
     import pandas as pd  # here, since the commands must start fast
 
     shown = ("note", "state", "changes", "trained", "winner", "run", "metric", "score")
-    found = starts(sweep)
+    found = entries(sweep.store, sweep.facts)
     rows = [
         {"time": pd.to_datetime(start.time or None, unit="s", utc=True)}
         | {name: getattr(start, name) for name in shown}

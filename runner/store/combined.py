@@ -1,4 +1,4 @@
-"""Records the weighted mean of several runs' models as a run of its own, outside the plan."""
+"""Records the weighted mean of several runs' models as a run of its own, which no config lists."""
 
 from collections.abc import Sequence
 from dataclasses import replace

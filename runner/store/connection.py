@@ -28,7 +28,7 @@ class DamagedStore(InputError):
 
 
 @contextmanager
-def naming_damage(folder: Path) -> Iterator[None]:
+def reporting_damage(folder: Path) -> Iterator[None]:
     """Raise `DamagedStore` where the file itself is at fault, and not a lock, a permission or the disk."""
     try:
         yield

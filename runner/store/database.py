@@ -32,7 +32,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         with ExitStack() as cleanup:
-            cleanup.enter_context(connection.naming_damage(folder))
+            cleanup.enter_context(connection.reporting_damage(folder))
             self._db = connection.connect(folder, cleanup)
             self._cleanup = cleanup.pop_all()
         self._upgraded = False
@@ -150,7 +150,7 @@ class Store:
         return self.document("inputs", f"{fingerprint}/{fold}{'/embedded' * embedded}") or None
 
     def put_inputs(self, fingerprint: str, fold: int, inputs: Iterable[Mapping[str, Any]]) -> None:
-        """Those of the plain fold and, if there is one, of the embedded fold."""
+        """Store a fold's `inputs.json` and, if given a second, that of `Fold.embedded`."""
         for ending, each in zip(("", "/embedded"), inputs, strict=False):
             self.put_document("inputs", f"{fingerprint}/{fold}{ending}", each)
 

@@ -45,7 +45,7 @@ class ClassCurves:
 @dataclass(frozen=True)
 class Explanation:
     run: str
-    key: str  # a hash of all that it follows from
+    key: str  # a hash of what it was computed from
     metric: str  # the error that `importance` is a rise of
     rows: int = 0  # that were shuffled
     importance: Sequence[Importance] = field(default_factory=list)

@@ -88,7 +88,7 @@ class Tracker(keras.callbacks.Callback):
         self._board_step = max(epoch, self._board_step + 1)  # a later `fit` may count from 0 again
         if numbers:
             self._board.on_epoch_end(self._board_step, numbers)
-        if not final_scores.averages(self.model.optimizer):
+        if not final_scores.uses_ema(self.model.optimizer):
             hashed = self._weights_hash()
             if self._validated in (None, hashed):
                 self._epochs[hashed] = count
@@ -100,7 +100,7 @@ class Tracker(keras.callbacks.Callback):
         assert self._recording, "Keras calls on_train_begin first"
         recording = self._recording
         curves = recording.store.curves(recording.run.name)
-        with final_scores.undisturbed(self.model):
+        with final_scores.state_restored(self.model):
             outcome = self._outcome(recording.run.epochs, curves)
             if outcome["status"] == "done":
                 live_models.save(recording, self.model, "fit")

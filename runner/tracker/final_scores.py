@@ -18,8 +18,8 @@ def numbers(logs: Mapping[str, Any]) -> dict[str, float]:
     return {name: float(array) for name, array in arrays.items() if not array.ndim and array.dtype.kind not in "OSUc"}
 
 
-def averages(optimizer: Any) -> bool:
-    """Whether it has `use_ema`. An epoch's logs are then of the trained weights, their averages, or some of each."""
+def uses_ema(optimizer: Any) -> bool:
+    """With `use_ema`, an epoch's logs are of the trained weights, their averages, or some of each."""
     inner = [getattr(optimizer, "inner_optimizer", None), *getattr(optimizer, "optimizers", ())]
     return any(getattr(each, "use_ema", False) for each in (optimizer, *inner))
 
@@ -49,13 +49,13 @@ def _scores(model: Any, prefix: str, **data: Any) -> dict[str, float]:
     batches: list[int] = []
     counter = keras.callbacks.LambdaCallback(on_test_batch_end=lambda batch, logs: batches.append(batch))
     logs = {}
-    with suppress(Exception), warnings.catch_warnings(action="ignore"), undisturbed(model):
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), state_restored(model):
         logs = model.evaluate(**data, verbose=0, callbacks=[counter], return_dict=True)
     return {prefix + name: value for name, value in numbers(logs).items() if batches}
 
 
 @contextmanager
-def undisturbed(model: Any) -> Iterator[None]:
+def state_restored(model: Any) -> Iterator[None]:
     """Put back what evaluating or saving changes: random generators, the model's metrics, a stateful layer's state."""
     shared = global_state.get_global_attribute("global_seed_generator")
     variables = [*model.non_trainable_variables, *model.metrics_variables, *([shared.state] if shared else [])]

@@ -60,8 +60,8 @@ class _Importer:
 
     def add(self, source: Source) -> None:
         """A folder in which no file is new or has changed is not read again."""
-        marks = _marks(source.events, source.models)
-        if marks <= self._store.imported(str(source.folder)):
+        hashes = _file_hashes(source.events, source.models)
+        if hashes <= self._store.imported(str(source.folder)):
             return
         files = [event_files.read(path) for path in source.events]
         cut_off = (file.path for file in files if file.cut_off)
@@ -74,12 +74,12 @@ class _Importer:
         owners = {path: max(0, bisect(starts, path.stat().st_mtime) - 1) for path in source.models}
         for place, training in enumerate(trainings):
             self._add_training(source.folder, training, [path for path in owners if owners[path] == place])
-        self._store.put_imported(str(source.folder), marks)
+        self._store.put_imported(str(source.folder), hashes)
 
     def _add_training(self, folder: Path, files: Sequence[EventFile], models: Sequence[Path]) -> None:
         """What an earlier import brought stays, even if its file has left the source since."""
-        run, marks = self._run(folder, files), _marks((file.path for file in files), models)
-        if marks <= self._store.imported(run.digest):
+        run, hashes = self._run(folder, files), _file_hashes((file.path for file in files), models)
+        if hashes <= self._store.imported(run.digest):
             return
         if earlier := self._stored.get(run.digest):
             run = replace(earlier, parameters={**run.parameters, **earlier.parameters}, reason="")
@@ -93,7 +93,7 @@ class _Importer:
             failed = {"status": "failed", "reason": "its HParams session ended in failure"}
             outcome = failed if any(file.failed for file in files) else steps.outcome()
             recording.end(self._logs, **outcome, updated=last, seconds=max(0, last - files[0].began))
-        self._store.put_imported(run.digest, marks)
+        self._store.put_imported(run.digest, hashes)
         self._stored[run.digest] = recording.run
         (self.done.updated if earlier else self.done.added).append(run.name)
 
@@ -114,10 +114,10 @@ def _stem(place: Path) -> str:
     return folder_name("-".join(place.parts)[-60:])
 
 
-def _marks(events: Iterable[Path], models: Iterable[Path]) -> set[str]:
+def _file_hashes(events: Iterable[Path], models: Iterable[Path]) -> set[str]:
     """A hash for each file, which changes when the file does. Event files only ever grow."""
-    marks = {digest(path.parent.name, path.name, path.stat().st_size) for path in events}
-    return marks | {digest(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in models}
+    hashes = {digest(path.parent.name, path.name, path.stat().st_size) for path in events}
+    return hashes | {digest(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in models}
 
 
 def _rows(folder: Path, files: Sequence[EventFile], stored: Mapping[str, Curve]) -> list[Logged]:

@@ -18,7 +18,7 @@ from runner.tracker.sweep import TrackedSweep
 
 
 class Recording:
-    """It holds the run's lock until `close`. A run that has not ended by then, or whose process dies, is failed."""
+    """Holds the run's lock until `close`. A run that has not ended by then, or whose process dies, is failed."""
 
     def __init__(self, sweep: TrackedSweep, run: Run, origin: Provenance) -> None:
         self._sweep, self.folder = sweep, sweep.folders.run(run.name)

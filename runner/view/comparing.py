@@ -30,9 +30,10 @@ def _sweep_names(references: Sequence[str]) -> list[str]:
 
 
 def _navigation() -> dict[str, object]:
-    names, ticked = _sweep_names(_ticked()), _ticked()
-    pages = {"Side by side": ".diff", "Joint report": ".report", "TensorBoard": ".tensorboard"}
-    tabs = {title: url_for(page, of=ticked) for title, page in pages.items()}
+    ticked = _ticked()
+    names = _sweep_names(ticked)
+    endpoints = {"Side by side": ".diff", "Joint report": ".report", "TensorBoard": ".tensorboard"}
+    tabs = {title: url_for(page, of=ticked) for title, page in endpoints.items()}
     return {"title": " vs ".join(names), "followed": state().overviews(names), "tabs": tabs}
 
 

@@ -1,4 +1,4 @@
-"""The files under experiments/: as they are, and in a page that leads back."""
+"""Serves the files under experiments/, either raw or inside a page with the view's navigation bar."""
 
 import mimetypes
 import os

@@ -1,7 +1,6 @@
 """The server and its security headers."""
 
 import logging
-import time
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,7 +21,7 @@ _POLICY = (
 def application(out: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], STATE=ServerState(out))
-    app.jinja_env.globals.update(wording=wording, age=lambda then: wording.age(time.time() - then) if then else "")
+    app.jinja_env.globals.update(wording=wording, age=wording.age)
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}  # the order of curves is that of their charts
     netron = Blueprint("netron", __name__, static_folder=str(files("netron")), static_url_path="/netron")
     netron.after_request(_without_banner)

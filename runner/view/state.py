@@ -35,6 +35,6 @@ class ServerState:
 
 
 def state() -> ServerState:
-    """That of the server which is answering."""
+    """The state of the server that is handling this request."""
     current: ServerState = current_app.config["STATE"]
     return current

@@ -6,7 +6,8 @@ from werkzeug.wrappers import Response
 
 from runner import ranking
 from runner.errors import SweepError
-from runner.results import history, sweeps
+from runner.report import history
+from runner.results import sweeps
 from runner.store import tags
 from runner.view.state import state
 
@@ -49,7 +50,8 @@ def report(name: str) -> str:
 def runs(name: str) -> str:
     with sweeps.open_sweep(state().known(name), state().out) as sweep:
         ranked = [run for standing in ranking.rank(sweep.store.runs(), sweep.facts) for run in standing.runs]
-        starts = [] if sweep.facts.state == "tracked" else history.starts(sweep)  # there, each run has its own note
+        is_tracked = sweep.facts.state == "tracked"  # then each run has its own note
+        starts = [] if is_tracked else history.entries(sweep.store, sweep.facts)
         shown = {"facts": sweep.facts, "starts": starts, "tags": tags.of_sweep(sweep.folders)}
     return render_template("runs.html", **navigation(name), **shown, runs=ranked, varying=ranking.varying(ranked))
 

@@ -30,9 +30,9 @@ def test_a_band_keeps_one_runs_spike_that_the_mean_hides():
 
 
 def test_runs_that_stopped_or_diverged_stay_in_the_mean():
-    histories = [{"loss": np.array([4.0, 2.0, 1.0])}, {"loss": np.array([2.0, np.inf])}]
+    losses = [np.array([4.0, 2.0, 1.0]), np.array([2.0, np.inf])]
 
-    assert curves.summarise(curves.stack(histories, "loss"), 10)["y"] == [3, 2, 1.5]
+    assert curves.summarise(curves.stack(losses), 10)["y"] == [3, 2, 1.5]
 
 
 def test_runs_that_log_at_different_steps_share_one_axis():

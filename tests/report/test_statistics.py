@@ -30,8 +30,10 @@ def on_one_split(random, trials, rows, seeds=3, lead=0.0, units=None, seed_noise
         scales = np.exp(random.normal(0, seed_noise, seeds)) * (1 - lead * (index == 0))
         predictions = [y + scale * (y + own + random.normal(0, 0.1, y.shape)) for scale in scales]
         scores = np.sqrt(np.square(np.array(predictions) - y).mean(axis=(1, 2)))
-        pulls = [statistics.pulls(influence("rmse", Predictions(y, each)), units, rows) for each in predictions]
-        samples.append(Sample(scores, tuple(range(seeds)), np.array(pulls)))
+        contributions = [
+            statistics.contributions(influence("rmse", Predictions(y, each)), units, rows) for each in predictions
+        ]
+        samples.append(Sample(scores, tuple(range(seeds)), np.array(contributions)))
     return samples, Design("rmse", False, rows)
 
 
@@ -41,7 +43,7 @@ def rates(experiment, repeats=REPEATS, **options):
     for _ in range(repeats):
         samples, design = experiment(random, **options)
         leader, *rivals = sorted(samples, key=lambda sample: sample.mean)
-        apart = statistics.told_apart([statistics.gaps(leader, rival, design) for rival in rivals])
+        apart = statistics.significantly_worse([statistics.gaps(leader, rival, design) for rival in rivals])
         outcomes.append(
             (all(apart), any(told for told, rival in zip(apart, rivals, strict=True) if rival is samples[0]))
         )
@@ -105,9 +107,9 @@ def test_the_error_over_rows_is_that_of_a_drawn_bootstrap(metric, weighted):
     found = Predictions(y, predicted, random.exponential(size=rows) if weighted else None)
     drawn = [found.take(i).score(task)[metric] for i in random.integers(rows, size=(600, rows))]
 
-    pulls = statistics.pulls(influence(metric, found), None, rows)
+    contributions = statistics.contributions(influence(metric, found), None, rows)
 
-    assert np.linalg.norm(pulls) == pytest.approx(np.std(drawn), rel=0.1)
+    assert np.linalg.norm(contributions) == pytest.approx(np.std(drawn), rel=0.1)
 
 
 def test_the_interval_covers_the_true_score_about_95_times_in_100():
@@ -120,7 +122,7 @@ def test_the_interval_covers_the_true_score_about_95_times_in_100():
 
 
 def test_a_perfect_accuracy_on_few_rows_is_not_called_certain():
-    low, high = statistics.interval(Sample(np.ones(3), pulls=np.zeros((3, 30))), Design("accuracy", True, 30))
+    low, high = statistics.interval(Sample(np.ones(3), contributions=np.zeros((3, 30))), Design("accuracy", True, 30))
 
     assert (low, high) == (pytest.approx(0.9, abs=0.01), 1)
 

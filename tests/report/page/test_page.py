@@ -21,7 +21,7 @@ def test_every_chart_is_drawn(made, visit):
     assert page.locator("#heat table").count() == 2
     assert "w = 5.600, b = -39.40" in page.inner_text("#architectures")
     assert "A callback needs model.fit." in page.inner_text("#architectures")
-    assert "9 diverged it diverged at epoch 7" in page.inner_text("#troubles")
+    assert "9 diverged it diverged at epoch 7" in page.inner_text("#failures")
     assert "default-src 'none'" in page.get_attribute("meta[http-equiv=Content-Security-Policy]", "content")
 
 
