@@ -24,6 +24,7 @@ YEAR_NAME = re.compile(r"(?i)year|yr|jahr|año|ano|anno|année")
 # What numbers stand for the years 1980 to 2060: Unix seconds, milliseconds, microseconds and nanoseconds.
 UNIX_RANGES = [(3e8 * 1000**power, 3e9 * 1000**power) for power in range(4)]
 SERIAL_RANGE = (10_000, 60_000)  # a spreadsheet's days, for the years 1927 to 2064
+YEAR_RANGE = (1500, 2100)
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,17 @@ class Series:
 def holds_numeric_dates(variable: Variable) -> bool:
     """Whether a column of numbers holds dates, by its name and range: Unix times, a spreadsheet's days, or years.
 
-    Years count only if each has equally many rows, as in yearly figures. A car's year of make has not.
+    Under a name such as `year`, years count only if each has equally many rows, as in yearly figures. A car's year
+    of make has not.
     """
     stamps, years = STAMP_NAME.fullmatch(variable.name), YEAR_NAME.fullmatch(variable.name)
     if variable.kind != "number" or variable.unit or not (stamps or years) or variable.is_missing.all():
         return False
     values = variable.values[~variable.is_missing]
     if years:
-        ranges = [(1500, 2100)] if not np.ptp(np.unique(values, return_counts=True)[1]) else []
+        ranges = [YEAR_RANGE] if not np.ptp(np.unique(values, return_counts=True)[1]) else []
     else:  # a `time` of 20,000 is more likely a duration
-        ranges = [*UNIX_RANGES, SERIAL_RANGE] if variable.name.lower() != "time" else UNIX_RANGES
+        ranges = [*UNIX_RANGES, SERIAL_RANGE, YEAR_RANGE] if variable.name.lower() != "time" else UNIX_RANGES
     return any(low <= values.min() and values.max() <= high for low, high in ranges)
 
 

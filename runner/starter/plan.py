@@ -22,14 +22,15 @@ class Length:
 
 
 _LENGTHS = {
-    "linear": Length(100_000, 100, 3),
+    "linear": Length(100_000, 400, 3),  # inputs that are nearly alike take many steps to tell apart
     "short": Length(100_000, 15, 3),
     "smooth": Length(250_000, 100),
     "decayed": Length(300_000, 60),
     "slow": Length(300_000, 100),
     "long": Length(800_000, 400),
 }
-_FOR_CLASSES = {"long": Length(300_000, 80)}  # the log loss of a long training only grows
+# The log loss of a long training only grows.
+_FOR_CLASSES = {"linear": Length(100_000, 100, 3), "long": Length(300_000, 80)}
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def test_the_keys_follow_the_rows_that_are_kept_back(read):
 
 @pytest.mark.parametrize(
     ("name", "start", "step"),
-    [("Date", 44_197, 1), ("timestamp", 1.7e9, 60), ("time", 1.7e12, 1000), ("year", 1820, 1)],
+    [("Date", 44_197, 1), ("timestamp", 1.7e9, 60), ("time", 1.7e12, 1000), ("year", 1820, 1), ("date", 2000, 1 / 12)],
 )
 @pytest.mark.parametrize("dropped", [False, True])
 def test_dates_that_are_written_as_numbers_make_a_series_too(read, name, start, step, dropped):
