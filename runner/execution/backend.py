@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from runner.messages import Job, Message, Reset, Setup
-
 if TYPE_CHECKING:
     from runner.folds import Fold
+    from runner.messages import Job, Message, Reset, Setup
 
 
 class Crashed(Exception):

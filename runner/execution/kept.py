@@ -7,7 +7,6 @@ from typing import cast
 
 from runner.execution.backend import Worker
 from runner.execution.local import LocalBackend, LocalWorker
-from runner.messages import Reset
 
 _KEPT: list[KeptBackend] = []  # those that no sweep is using
 
@@ -28,6 +27,8 @@ class KeptBackend(LocalBackend):
             worker.stop()
             return
         if used:
+            from runner.messages import Reset  # not at the top, which `start_early` waits for
+
             worker.send(Reset())  # its reply takes the place of a new worker's first message
         self._idle.append(cast(LocalWorker, worker))
 

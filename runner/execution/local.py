@@ -16,10 +16,10 @@ from typing import IO, TYPE_CHECKING
 from runner.execution import limits
 from runner.execution.backend import Crashed, Worker
 from runner.execution.shared_arrays import SharedArrays, SharedFold
-from runner.messages import Job, Message, Reset, Setup, Supply
 
 if TYPE_CHECKING:
     from runner.folds import Fold
+    from runner.messages import Job, Message, Reset, Setup, Supply
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from runner.execution.fork_server import main; main"
 _ENVIRONMENT = {

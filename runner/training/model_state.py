@@ -19,7 +19,7 @@ from runner.training import pooling, variable_settings
 from runner.training.batches import Part, Units
 from runner.training.cross_scoring import CrossScorer
 from runner.training.extra_metrics import make_extra_metrics
-from runner.training.optimizers import WeightAverage, innermost, make_optimizer, optimizer_for, uses_ema
+from runner.training.optimizers import WeightAverage, innermost, optimizer_for, uses_ema
 from runner.training.start_values import StartValues, values_of
 
 HIDDEN = "hidden "  # starts the name of an epoch's log that callbacks and TensorBoard do not get
@@ -95,7 +95,7 @@ class ModelState:
         self.size = sum(map(math.prod, self._shapes))
         self.restore([*values, *self._added_start, np.array(stop)])
         if self._settings:
-            self._settings.assign([*settings, *variable_settings.of_optimizer(make_optimizer(recipe))])
+            self._settings.assign([*settings, *variable_settings.of_optimizer(recipe)])
         if recipe.embeds:
             self.model.layers[0].fit(fold.train.x)
         if self.cross:

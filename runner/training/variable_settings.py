@@ -4,6 +4,7 @@ Tracing would bake them into a program as constants. As variables, another value
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import keras
@@ -11,8 +12,8 @@ import numpy as np
 import tensorflow as tf
 from keras.src.backend.tensorflow.random import _cast_seed
 
-from runner.recipe import SCHEDULE_NUMBERS
-from runner.training.optimizers import innermost
+from runner.recipe import SCHEDULE_NUMBERS, Recipe
+from runner.training.optimizers import innermost, make_optimizer
 
 _PENALTIES = (keras.regularizers.L1, keras.regularizers.L2, keras.regularizers.L1L2)
 
@@ -44,8 +45,9 @@ def of_model(model: Any) -> list[float]:
     return [*(layer.rate for layer in _dropouts(model)), *(v for each in penalties for v in _factors(each).values())]
 
 
-def of_optimizer(optimizer: Any) -> list[float]:
-    return [getattr(owner, name) for owner, name in _attributes(optimizer)]
+@lru_cache  # a trial's seeds and folds would each make the optimizer again
+def of_optimizer(recipe: Recipe) -> list[float]:
+    return [getattr(owner, name) for owner, name in _attributes(make_optimizer(recipe))]
 
 
 def _dropouts(model: Any) -> list[Any]:
