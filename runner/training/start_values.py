@@ -37,7 +37,11 @@ class StartValues:
             variables = [
                 v for a, b in zip(twin.layers, self._model.layers, strict=True) for v in a.variables or b.variables
             ]
-        seeded = values_of([*variables, *optimizer_for(twin, self._recipe).variables])
+        state = self._first.values[len(self._model.variables) :]  # of the optimizer
+        # Most optimizers start with zeros. Others copy the weights, which depend on the seed.
+        if any(values.any() for values in state if values.ndim):
+            state = values_of(optimizer_for(twin, self._recipe).variables)
+        seeded = [*values_of(variables), *state]
         # An adapted layer, such as Normalization, computes with copies of its variables that tracing bakes in.
         adapted = {id(v) for x in self._model._flatten_layers() if hasattr(x, "finalize_state") for v in x.variables}
         all_values = zip(self._variables, self._first.values, seeded, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 import tensorflow as tf
@@ -37,12 +37,15 @@ class Program:
         self.engines = engines.Engines(self.state, recipe)
         self.linear = linear.is_linear(self.state.model, fold.frame)
         self._writers = lru_cache(KEPT_WRITERS)(lambda network: WeakKeyDictionary[Batches, ModelFiles]())
+        # Its networks differ only in widths, rates and penalties, so one check of an .h5 file holds for them all.
+        self._loads = WeakSet[Batches]()  # the folds for which it has passed
 
     def model_files(self, network: Network, batches: Batches) -> ModelFiles:
         known = self._writers(network)
         if batches not in known:
             shared = next((each for each in known.values() if each.serves(batches.fold.frame)), None)
-            known[batches] = shared or ModelFiles(network, batches.fold, self.state.activation)
+            known[batches] = shared or ModelFiles(network, batches.fold, self.state.activation, batches in self._loads)
+            self._loads.update([batches] * known[batches].has_h5)
         return known[batches]
 
 
@@ -54,11 +57,13 @@ class Trainer:
         self._batches: dict[tuple[int, bool, ClassWeight], Batches] = {}  # by fold and `Recipe.embeds`
         self._programs = {} if programs is None else programs  # the one used last comes last
         self._described: set[str] = set()
+        self._descriptions = WeakKeyDictionary[Program, dict[str, tuple[str, bytes | None]]]()
         self._compiled: set[str] = set()
 
     def reset(self) -> set[str]:
         """Forget the data. Returns the keys of all programs so far, since even a dropped one keeps some memory."""
         self._folds, self._batches, self._described = {}, {}, set()
+        self._descriptions.clear()
         return self._compiled
 
     def add(self, index: int, fold: Fold) -> None:
@@ -154,7 +159,9 @@ class Trainer:
             recipe.network, batches.fold.frame.shape, layers, choice.name, notes, *filter(None, [recipe.built])
         )
         if key not in self._described:
-            summary, picture = description.describe(model_files.model)
+            known = self._descriptions.setdefault(program, {})  # a picture shows no dropout rate or penalty
+            look = digest(layers, [tuple(weight.shape) for weight in model_files.model.weights])
+            summary, picture = known[look] = known.get(look) or description.describe(model_files.model)
             self._send(Described(key, Model(recipe.layers, summary, choice.name, notes), picture))
             self._described.add(key)
         return TrainingContext(program.state, batches, model_files, key, program.linear, self._send)

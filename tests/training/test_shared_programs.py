@@ -7,6 +7,7 @@ import pytest
 from sklearn.utils import compute_class_weight
 
 from runner.export.loading import open_files
+from runner.messages import Described
 from runner.training.compiled import Compiled
 
 
@@ -142,3 +143,13 @@ def test_weighted_training_equals_fit_with_sample_and_class_weights(new_bench, e
         for weights, theirs in zip(open_files(ours.files).get_weights(), model.get_weights(), strict=True):
             np.testing.assert_allclose(weights, theirs, atol=1e-5)
         assert ours.arrays["history"]["val_log_loss"][-1] == pytest.approx(ours.metrics["val_log_loss"], rel=1e-5)
+
+
+def test_networks_of_one_program_have_their_own_summaries(new_bench, traced):
+    bench = new_bench()
+
+    bench.train(["Dense($width, relu)", "Dense(1)"], {"width": [9, 10]})
+
+    summaries = [message.model.summary for message in bench.messages if isinstance(message, Described)]
+    assert len(traced) == 1
+    assert sorted(("(None, 9)" in each, "(None, 10)" in each) for each in summaries) == [(False, True), (True, False)]
