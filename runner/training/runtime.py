@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import tensorflow as tf
 
 from runner.errors import SweepError
@@ -11,11 +12,11 @@ from runner.training import program_cache
 # Each of these two saves about a sixth of the time to compile.
 _EXTRA = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=1,xla_cpu_disable_tiled_emitter=1"
 # Halves the time to compile a Dense model and speeds up its steps, but slows a recurrent one.
-_FLAT = (
-    f"{_EXTRA},xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000 "
-    "--xla_cpu_prefer_vector_width=512"
-)
-
+_FLAT = f"{_EXTRA},xla_cpu_disable_new_fusion_emitters=1,xla_cpu_small_while_loop_byte_threshold=100000000"
+# With AVX-512, XLA's own loops transpose a matrix by gather instructions, which takes four times as long. Large matrix
+# products come from a library, which uses AVX-512 all the same.
+if "X86_V4" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ()):
+    _FLAT += " --xla_cpu_max_isa=AVX2"
 
 _CONFIGURED: list[Setup] = []
 
