@@ -20,7 +20,7 @@ from runner import metrics
 from runner.config.data import DataSettings
 from runner.data import load
 from runner.records import FINAL
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.store.database import Store
 from runner.sweep import baseline_models
 

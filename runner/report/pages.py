@@ -14,7 +14,8 @@ from markupsafe import Markup
 from runner import wording
 from runner.records import Facts
 from runner.report import curves, effects, explanation, fit, history, leaderboard, markdown, spreadsheet
-from runner.report.findings import Entry, Findings, examine
+from runner.report.analysis import examine
+from runner.report.findings import Entry, Findings
 from runner.report.scores import held_rows, repeats, score_table
 from runner.report.verdict import Verdict, judge
 from runner.store.database import Store

@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response
 
 from runner.errors import InputError
 from runner.report import pages
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.report.verdict import judge
 from runner.results import sweeps
 from runner.view import side_by_side

@@ -10,7 +10,7 @@ from runner.config.reader import read_config
 from runner.config.space import Range
 from runner.records import Provenance
 from runner.report.advice import advise
-from runner.report.findings import examine
+from runner.report.analysis import examine
 
 CONFIG = {"data": {"target": "y"}, "architectures": {"mlp": ["Dense(1)"], "linear": ["Dense(1)"]}}
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from runner.report import curves, effects, fit
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.store.curves import Curve
 
 

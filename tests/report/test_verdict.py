@@ -5,7 +5,7 @@ import pytest
 
 from runner.errors import InputError
 from runner.report import pages
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.report.verdict import judge
 
 

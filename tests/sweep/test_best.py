@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 import runner
 from benchmarks import in_process
 from runner.records import Run
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.store.database import Store
 from runner.sweep.best import refit_rejection
 from runner.sweep.progress import ProgressListener

@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 import runner
 from benchmarks import in_process
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.store.database import Store
 from runner.store.explanation import Explanation
 from runner.sweep.held_out import calibration

@@ -1,5 +1,5 @@
 from runner.report import pages, rows
-from runner.report.findings import examine
+from runner.report.analysis import examine
 from runner.results.selection import select
 from runner.store.database import Store
 from tests.report.page.conftest import chart, column, names
