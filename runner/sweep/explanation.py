@@ -4,6 +4,7 @@ Each fold's validation rows are predicted by that fold's models, which did not t
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -30,7 +31,8 @@ from runner.tables.variables import Variable
 # Work is counted as a model's parameters times the rows that pass through it, so that the result repeats exactly.
 WORK_SHARE = 0.04  # of the work of training, which also has a backward pass
 LEAST_WORK = 1e9  # about a tenth of a second
-FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 30, 2000, 5  # that are shuffled
+# Of the rows that are shuffled. A further row narrows an interval more than a repeat, so only fewer rows are repeated.
+FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 30, 4000, 5
 FEWEST_VALIDATION_ROWS = 10
 POINTS, MOST_CURVE_ROWS = 12, 200  # of an effect curve
 SHOWN_CURVES, MOST_OUTPUTS = 6, 6
@@ -88,9 +90,10 @@ class Explainer:
         if each * folds < FEWEST_ROWS or each < 2:
             self._note = f"No importance: shuffling {len(places):,} columns would take too long beside this training."
             return None
-        rows = min(each, max(2, MOST_ROWS // folds), facts.folds[runs[0].fold][1])
+        wanted = max(2, MOST_ROWS // folds)
+        rows = min(each, wanted, facts.folds[runs[0].fold][1])
         curve_rows = int(np.clip(0.2 * allowed / MOST_CURVES / POINTS, 2, max(2, MOST_CURVE_ROWS // folds)))
-        repeats = min(MOST_REPEATS, each // rows)
+        repeats = min(MOST_REPEATS, each // rows, math.ceil(wanted / rows))
         return ShufflePlan(self._metric, places, self._curve_inputs(specs), rows, repeats, curve_rows)
 
     def _curve_inputs(self, specs: Sequence[Spec]) -> dict[str, Array]:

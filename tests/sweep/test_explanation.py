@@ -101,6 +101,18 @@ def test_it_is_computed_again_only_when_the_lines_move_or_the_file_is_gone(tmp_p
         assert sweep(tmp_path).worst_rows.line[0] == SPOILED + 3
 
 
+@pytest.mark.parametrize(("table", "rows", "repeats"), [(1000, 500, 5), (3000, 1500, 3), (10_000, 4000, 1)])
+def test_rows_are_shuffled_more_than_once_only_where_there_are_few(tmp_path, monkeypatch, table, rows, repeats):
+    twenty_columns(table).to_csv(tmp_path / "table.csv", index=False)
+    monkeypatch.setattr(explanation, "LEAST_WORK", 1e12)
+
+    with patch.object(importance, "shuffle", wraps=importance.shuffle) as shuffle:
+        result = sweep(tmp_path, data={"target": "y", "validation": 0.5}, parameters={"epochs": 20})
+
+    plan = shuffle.call_args.args[2]
+    assert (plan.rows, plan.repeats) == (rows, repeats) and result.importance.index[0] == "x4"
+
+
 def test_a_table_too_wide_for_the_budget_keeps_its_predictions_and_says_why_it_has_no_importance(tmp_path, monkeypatch):
     twenty_columns().to_csv(tmp_path / "table.csv", index=False)
     monkeypatch.setattr(explanation, "LEAST_WORK", 0)
