@@ -59,8 +59,7 @@ class Compiled:
             arguments = self._arguments(batches, np.zeros((0, 0), np.int32))  # it trains for no epoch
             function = tf.function(self._epochs, jit_compile=not self._stepwise, autograph=False)
             key = digest(self._recipe.program, batches.fold.shapes, rows)
-            # Waiting frees a core, and only the compiler for sequences and images can use one: see runtime.py.
-            self._programs[rows] = program_cache.compiled(function, arguments, key, wait=not batches.fold.frame.is_flat)
+            self._programs[rows] = program_cache.compiled(function, arguments, key)
         return self._programs[rows]
 
     def train(self, batches: Batches, orders: Orders, epochs: int, callbacks: list[Any], monitor: Monitor) -> None:

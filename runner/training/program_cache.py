@@ -11,7 +11,7 @@ import platform
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -43,24 +43,24 @@ def flags(*settings: object) -> str:
     return " ".join(f"--tf_xla_persistent_cache_{name}={value}" for name, value in given.items())
 
 
-def compiled(function: Any, arguments: Sequence[Any], key: str, wait: bool) -> Any:
-    """Trace a `tf.function`, and call it once to compile it. `key` is the same in each process that needs it.
-
-    With `wait`, a process leaves the compiling to another that has begun it.
-    """
+def compiled(function: Any, arguments: Sequence[Any], key: str) -> Any:
+    """Trace a `tf.function`, and call it once to compile it. `key` is the same in each process that needs it."""
     # TensorFlow numbers its functions with a counter, and XLA hashes their names. A name never returns in one process.
     _TRACED[key] += 1
     name = digest(key, _TRACED[key])
     with mock.patch.object(ops, "uid", itertools.count(int(name[:15], 16)).__next__):
         program = function.get_concrete_function(*arguments)
-    with _first_compiles(name) if wait else nullcontext():
+    with _first_compiles(name):
         program(*arguments)
     return program
 
 
 @contextmanager
 def _first_compiles(name: str) -> Iterator[None]:
-    """Of the processes that need a new program at the same time, all but the first wait, and then find it on disk."""
+    """Of the processes that need a new program at the same time, all but the first wait, and then find it on disk.
+
+    That leaves their cores to the baselines.
+    """
     path = folder() / f"{name}.lock"
     with ExitStack() as stack:
         with suppress(OSError):  # without a cache, each compiles for itself
