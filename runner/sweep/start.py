@@ -51,10 +51,9 @@ def sweep(request: Request, listener: ProgressListener, backend: Backend | None 
     """Run a sweep to its report. `backend` takes the place of the one that the request names."""
     with planned(request, backend) as (plan, pool):
         from runner.sweep.baselines import BaselineThread
+        from runner.sweep.coordinator import Coordinator
 
         with closing(BaselineThread(plan)) as baselines:
-            from runner.sweep.coordinator import Coordinator
-
             batch, results = plan.first_batch(pool), request.folders.results
             listener.read(plan.data.facts)
             try:
