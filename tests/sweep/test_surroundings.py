@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,12 @@ def test_a_closed_terminal_ends_a_sweep_with_its_report(lab):
     lab.configure(parameters={"epochs": [1, 1_000_000], "batch_size": 1})
     ours, theirs = pty.openpty()
     command = sys.executable, "-m", "runner", "run", "s.yaml"
-    process = subprocess.Popen(command, cwd=lab.folder, preexec_fn=lambda: os.login_tty(theirs))
+
+    def in_terminal():
+        os.login_tty(theirs)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may be running under nohup
+
+    process = subprocess.Popen(command, cwd=lab.folder, preexec_fn=in_terminal)
     os.close(theirs)
     lab.wait_for(lambda: os.read(ours, 10_000) and lab.runs())
 
