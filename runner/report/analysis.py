@@ -7,12 +7,14 @@ from runner import ranking, wording
 from runner.records import Facts
 from runner.report import statistics
 from runner.report.comparable import common_facts
-from runner.report.findings import FEWEST_ROWS, Baseline, Ensemble, Entry, Findings, Outcome, WhyUntested
+from runner.report.findings import Baseline, Ensemble, Entry, Findings, Outcome, WhyUntested
 from runner.report.samples import Samples
 from runner.report.statistics import Design, Sample
 from runner.store import combined
 from runner.store.baselines import BaselineResults
 from runner.store.database import Store
+
+FEWEST_ROWS = 20  # on which a difference between scores is tested
 
 
 def examine(stores: Sequence[Store]) -> Findings:

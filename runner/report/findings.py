@@ -14,7 +14,6 @@ from runner.store.baselines import BaselineResults
 from runner.store.database import Store
 from runner.store.models import formula
 
-FEWEST_ROWS = 20
 NOTICEABLE = 0.005  # as a share of a score
 
 # Why trials were not tested against each other.

@@ -31,7 +31,7 @@ from runner.tables.variables import Variable
 # Work is counted as a model's parameters times the rows that pass through it, so that the result repeats exactly.
 WORK_SHARE = 0.04  # of the work of training, which also has a backward pass
 LEAST_WORK = 1e9  # about a tenth of a second
-# Of the rows that are shuffled. A further row narrows an interval more than a repeat, so only fewer rows are repeated.
+# Of shuffled rows. A new row narrows an interval more than a repeat, so repeats only make up for missing rows.
 FEWEST_ROWS, MOST_ROWS, MOST_REPEATS = 30, 4000, 5
 FEWEST_VALIDATION_ROWS = 10
 POINTS, MOST_CURVE_ROWS = 12, 200  # of an effect curve
